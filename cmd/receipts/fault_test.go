@@ -50,7 +50,7 @@ func (w workshop) read(name string) []byte { return testenv.Read(w, filepath.Joi
 
 func (w workshop) command(script string) *exec.Cmd {
 	cmd := exec.Command("sh", "-c", script)
-	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "TMPDIR="+w.dir)
+	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "TMPDIR="+w.dir, "COSIGN_PASSWORD=example", "RECEIPTS_REVIEW_TOKEN=example")
 	return cmd
 }
 
@@ -107,13 +107,17 @@ func sealedAndGrown(t *testing.T) (w workshop, sealed []byte) {
 	return w, w.read("run.jsonl")
 }
 
-// strace fails or kills each call that changes a file, in turn. It counts calls by
-// thread, so which of them a number strikes can vary; what must hold does not.
-func TestAFaultAtEachStepOfAWrite(t *testing.T) {
-	t.Parallel()
+func needsStrace(t *testing.T) {
 	if exec.Command("strace", "-o", os.DevNull, "true").Run() != nil {
 		t.Skip("needs a working strace")
 	}
+}
+
+// strace fails or kills each call that changes a file, in turn. It counts calls by
+// thread, so which of them a number strikes can vary; what must hold does not.
+func TestAFaultAtEachStepOfAWrite(t *testing.T) {
+	needsStrace(t)
+	t.Parallel()
 	for name, c := range map[string]struct{ script, tail, calls string }{
 		"append":   {appendLog, "", "pwrite64 fsync flock"},
 		"recovery": {appendLog, `{"seq":12,"prev":"` + strings.Repeat("9", 3000), "pwrite64 fsync renameat ftruncate"},

@@ -13,6 +13,9 @@ import (
 func (a *app) handleInterrupts() {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// With this a closed pipe is an error from Write, and deferred calls run.
 	signal.Ignore(syscall.SIGPIPE)
 	go func() {

@@ -61,13 +61,15 @@ func (a *app) keygen(privatePath, publicPath string) error {
 		return err
 	}
 	private, public, err := attest.GenerateKey(chosen)
-	if err == nil {
-		err = a.scope.WriteFile(privatePath, private, 0o600, a.force)
-	}
 	if err != nil {
 		return err
 	}
-	return a.scope.WriteFile(publicPath, public, 0o644, a.force)
+	key, err := a.scope.Stage(privatePath, private, 0o600, a.force)
+	if err != nil {
+		return err
+	}
+	defer key.Close()
+	return a.commitWith(key, publicPath, public)
 }
 
 func newPassword() (string, error) {

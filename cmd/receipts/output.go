@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"receipts/finding"
+	"receipts/internal/files"
 	"receipts/report"
 )
 
@@ -44,14 +44,7 @@ func (a *app) finish(r *report.Report) error {
 	if err := a.judge(r.Findings); err != nil {
 		return err
 	}
-	var b bytes.Buffer
-	if err := a.render(&b, r); err != nil {
-		return err
-	}
-	return a.write(func(w io.Writer) error {
-		_, err := b.WriteTo(w)
-		return err
-	})
+	return a.write(func(w io.Writer) error { return a.render(w, r) })
 }
 
 // judge applies --require and sets the exit code.
@@ -102,10 +95,20 @@ func (a *app) write(result func(io.Writer) error) error {
 	if err := result(io.MultiWriter(out, sum)); err != nil {
 		return err
 	}
-	if err := out.Commit(); err != nil {
+	if a.signer == nil {
+		return out.Commit()
+	}
+	return a.commitSigned(out, sum.Sum(nil))
+}
+
+// commitWith puts out in place together with a small file that belongs with it.
+func (a *app) commitWith(out *files.Output, path string, content []byte) error {
+	other, err := a.scope.Stage(path, content, 0o644, a.force)
+	if err != nil {
 		return err
 	}
-	return a.signFile(a.out, sum.Sum(nil))
+	defer other.Close()
+	return out.CommitWith(other)
 }
 
 // checkOutput refuses a path that could not be written, and writes nothing.

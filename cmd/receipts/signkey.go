@@ -11,6 +11,7 @@ import (
 
 	"receipts/attest"
 	"receipts/chain"
+	"receipts/internal/files"
 	"receipts/report"
 	"receipts/verify"
 )
@@ -54,15 +55,13 @@ func (a *app) prepareSigning(cmd *cobra.Command) (err error) {
 	return err
 }
 
-// signFile signs a file that was just written, if --sign-key asks for it.
-func (a *app) signFile(path string, sha256 []byte) error {
-	if a.signer == nil {
-		return nil
-	}
-	return a.signBeside(path, attest.Claim{Kind: attest.File, Name: filepath.Base(path), SHA256: fmt.Sprintf("%x", sha256)})
+// commitSigned puts the --out file in place together with its signature.
+func (a *app) commitSigned(out *files.Output, sha256 []byte) error {
+	claim := attest.Claim{Kind: attest.File, Name: filepath.Base(a.out), SHA256: fmt.Sprintf("%x", sha256)}
+	return a.signBeside(a.out, claim, func(path string, bundle []byte) error { return a.commitWith(out, path, bundle) })
 }
 
-// signChain is signFile for a chain that had a number of lines before this write.
+// signChain signs, if --sign-key asks for it, a chain that had a number of lines before this write.
 // All of it is verified first, since an append reads only its end.
 func (a *app) signChain(path string, before int, head chain.Head) error {
 	if a.signer == nil {
@@ -86,7 +85,11 @@ func (a *app) signChain(path string, before int, head chain.Head) error {
 	case claim.Head != head.String():
 		return fmt.Errorf("%s was written but not signed: something else has added to it", path)
 	}
-	return a.signBeside(path, claim)
+	err = a.signBeside(path, claim, func(path string, bundle []byte) error { return a.scope.WriteFile(path, bundle, 0o644, a.force) })
+	if err != nil {
+		return fmt.Errorf("%s was written, but signing it failed: %w", path, err)
+	}
+	return nil
 }
 
 // signedBefore returns the head that this key last signed, if any, so that an
@@ -114,12 +117,12 @@ func (a *app) signedBefore(path string, before int) (heads []chain.Head, err err
 	return heads, err
 }
 
-func (a *app) signBeside(path string, claim attest.Claim) error {
+func (a *app) signBeside(path string, claim attest.Claim, write func(path string, bundle []byte) error) error {
 	bundle, err := a.signer.Sign(claim)
 	if err != nil {
 		return err
 	}
-	if err := a.scope.WriteFile(path+attest.Suffix, bundle, 0o644, a.force); err != nil {
+	if err := write(path+attest.Suffix, bundle); err != nil {
 		return err
 	}
 	a.stopProgress()

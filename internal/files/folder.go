@@ -18,7 +18,6 @@ type Folder struct {
 
 	target, temp Target
 	path         string
-	exists       bool
 }
 
 // CreateFolder starts a Folder for path, which must be absent, or a folder that
@@ -35,12 +34,12 @@ func (s *Scope) CreateFolder(path string) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	f := &Folder{target: Target{dir, filepath.Base(path)}, path: path, temp: temporary(dir)}
+	f := &Folder{target: Target{dir, filepath.Base(path)}, path: path}
 	if err = s.survey(f); err == nil {
-		err = dir.Mkdir(f.temp.Name, 0o755)
+		f.temp, err = temporary(dir, func(name string) error { return dir.Mkdir(name, 0o755) })
 	}
 	if err != nil {
-		return nil, errors.Join(named(path, err), f.temp.discard(), dir.Close())
+		return nil, errors.Join(named(path, err), dir.Close())
 	}
 	return f, nil
 }
@@ -55,7 +54,6 @@ func (s *Scope) survey(f *Folder) error {
 	case !info.IsDir():
 		return errors.New("is a file or a symbolic link, not a folder")
 	}
-	f.exists = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return fs.WalkDir(f.target.Dir.FS(), f.target.Name, func(name string, entry fs.DirEntry, err error) error {
@@ -73,12 +71,7 @@ func (s *Scope) survey(f *Folder) error {
 
 // Add writes one file, named with forward slashes.
 func (f *Folder) Add(name string, content io.Reader) error {
-	path := filepath.Join(f.temp.Name, filepath.FromSlash(name))
-	err := f.target.Dir.MkdirAll(filepath.Dir(path), 0o755)
-	var file *os.File
-	if err == nil {
-		file, err = f.target.Dir.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	}
+	file, err := f.create(filepath.Join(f.temp.Name, filepath.FromSlash(name)))
 	if err == nil {
 		_, err = io.Copy(file, content)
 		err = cmp.Or(err, file.Sync(), file.Close())
@@ -86,26 +79,32 @@ func (f *Folder) Add(name string, content io.Reader) error {
 	return named(filepath.Join(f.path, name), err)
 }
 
-// Commit gives the folder its name. The one that it replaces is moved aside
-// first, and is removed only once the new one is in place.
-func (f *Folder) Commit() error {
-	dir, name, old := f.target.Dir, f.target.Name, f.temp.Name+".old"
-	if f.exists {
-		if err := dir.Rename(name, old); err != nil {
-			return named(f.path, err)
-		}
+func (f *Folder) create(path string) (*os.File, error) {
+	naming.Lock()
+	defer naming.Unlock()
+	if err := f.temp.Dir.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
 	}
-	err := dir.Rename(f.temp.Name, name)
-	switch {
-	case err == nil:
-		err = cmp.Or(SyncDir(dir), dir.RemoveAll(old))
-	case f.exists:
-		err = errors.Join(err, dir.Rename(old, name))
-	}
-	return named(f.path, err)
+	return f.temp.Dir.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 }
 
-// Close removes the temporary folder unless Commit succeeded.
+// Commit makes the folder durable and gives it its name. The one that it replaces
+// takes the temporary name, for Close to remove.
+func (f *Folder) Commit() error {
+	dir := f.target.Dir
+	err := fs.WalkDir(dir.FS(), f.temp.Name, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return syncDir(dir, name)
+	})
+	if err != nil {
+		return named(f.path, err)
+	}
+	return publish(dir, f.path, func() error { return named(f.path, swap(dir, f.temp.Name, f.target.Name)) })
+}
+
+// Close removes whichever folder has the temporary name.
 func (f *Folder) Close() error {
 	return errors.Join(f.temp.discard(), f.target.Dir.Close())
 }

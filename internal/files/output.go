@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -101,13 +102,13 @@ func (s *Scope) Create(path string, mode fs.FileMode, force bool) (*Output, erro
 	if err != nil {
 		return nil, err
 	}
-	o := &Output{scope: s, target: t, path: path, temp: temporary(t.Dir), force: force}
+	o := &Output{scope: s, target: t, path: path, force: force}
 	o.syncing.SetLimit(1)
 	if err = s.writable(t, force); err == nil {
-		o.File, err = t.Dir.OpenFile(o.temp.Name, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+		o.File, o.temp, err = temporaryFile(t.Dir, mode)
 	}
 	if err != nil {
-		return nil, errors.Join(named(path, err), o.temp.discard(), t.Dir.Close())
+		return nil, errors.Join(named(path, err), t.Dir.Close())
 	}
 	return o, nil
 }
@@ -122,45 +123,96 @@ func (o *Output) Write(b []byte) (int, error) {
 }
 
 // Commit makes the file durable and gives it its name.
-func (o *Output) Commit() error {
-	// Checked again: more inputs may have been opened since Create.
-	err := errors.Join(o.syncing.Wait(), o.Sync(), o.File.Close(), o.scope.writable(o.target, o.force))
-	if err == nil {
-		err = o.target.Dir.Rename(o.temp.Name, o.target.Name)
+func (o *Output) Commit() error { return o.commit(o.rename) }
+
+// CommitWith is Commit for a file that belongs with another in its folder, such as
+// its signature. If either cannot be put in place, neither is. The other goes
+// first, so even a kill never replaces o alone.
+func (o *Output) CommitWith(other *Output) error {
+	if err := other.finish(); err != nil {
+		return err
 	}
-	if err != nil {
-		return named(o.path, err)
-	}
-	return named(o.path, SyncDir(o.target.Dir))
+	return o.commit(func() error {
+		if err := other.swap(); err != nil {
+			return err
+		}
+		if err := o.rename(); err != nil {
+			return errors.Join(err, other.swap())
+		}
+		return nil
+	})
 }
 
-// Close removes the temporary file unless Commit succeeded.
+func (o *Output) commit(place func() error) error {
+	if err := o.finish(); err != nil {
+		return err
+	}
+	return publish(o.target.Dir, o.path, place)
+}
+
+// finish checks the target again, since more inputs may have been opened since Create.
+func (o *Output) finish() error {
+	return named(o.path, cmp.Or(o.syncing.Wait(), o.Sync(), o.File.Close(), o.scope.writable(o.target, o.force)))
+}
+
+func (o *Output) rename() error {
+	return named(o.path, o.target.Dir.Rename(o.temp.Name, o.target.Name))
+}
+
+func (o *Output) swap() error { return named(o.path, swap(o.target.Dir, o.temp.Name, o.target.Name)) }
+
+// Close removes whichever file has the temporary name.
 func (o *Output) Close() error {
 	_ = o.File.Close() // Commit has closed it, or its content is being thrown away
 	return errors.Join(o.temp.discard(), o.target.Dir.Close())
 }
 
+// Stage is Create for content that is at hand.
+func (s *Scope) Stage(path string, data []byte, mode fs.FileMode, force bool) (*Output, error) {
+	o, err := s.Create(path, mode, force)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := o.Write(data); err != nil {
+		return nil, errors.Join(err, o.Close())
+	}
+	return o, nil
+}
+
 // WriteFile writes data to path through an Output.
 func (s *Scope) WriteFile(path string, data []byte, mode fs.FileMode, force bool) error {
-	o, err := s.Create(path, mode, force)
+	o, err := s.Stage(path, data, mode, force)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	if _, err := o.Write(data); err != nil {
-		return err
-	}
 	return o.Commit()
 }
 
-// SyncDir makes a new name in dir survive a power cut.
-func SyncDir(dir *os.Root) error {
-	if runtime.GOOS == "windows" {
-		return nil // a folder cannot be opened for flushing there
-	}
-	f, err := dir.Open(".")
+// publish has place give path its name in dir, with no interrupt midway, and makes that last.
+func publish(dir *os.Root, path string, place func() error) error {
+	naming.Lock()
+	err := place()
+	naming.Unlock()
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	if err := SyncDir(dir); err != nil {
+		return named(path+" was written, but may not survive a power cut", err)
+	}
+	return nil
+}
+
+// SyncDir makes a new name in dir survive a power cut.
+func SyncDir(dir *os.Root) error { return syncDir(dir, ".") }
+
+func syncDir(root *os.Root, name string) error {
+	if runtime.GOOS == "windows" {
+		return nil // a folder cannot be opened for flushing there
+	}
+	f, err := root.Open(name)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(f.Sync(), f.Close())
 }

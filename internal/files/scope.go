@@ -214,6 +214,8 @@ func named(path string, err error) error {
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
+	} else if cause, ok := errors.AsType[*os.LinkError](err); ok {
+		err = cause.Err
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }
