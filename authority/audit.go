@@ -3,13 +3,14 @@ package authority
 import (
 	"runtime"
 	"slices"
+	"sync"
 
 	"receipts/authority/action"
 	"receipts/event"
 )
 
 // A Watcher is a further check that follows a run. Its methods are called in the
-// run's order, from one goroutine.
+// run's order, one at a time.
 type Watcher interface {
 	// Watch is given each action, judged, settled and with its outcome, and may
 	// change its Breaches. It is also given every other event, with no Steps.
@@ -22,7 +23,7 @@ type Watcher interface {
 const (
 	batchEvents = 256
 	batchBytes  = 256 << 10
-	// lookAhead is how many batches are held back, so that an action is settled
+	// lookAhead is how many batches may be held back, so that an action is settled
 	// knowing how it ended. A refusal later than that counts as not recorded.
 	lookAhead = 16
 	mostCores = 8
@@ -36,21 +37,24 @@ type Auditor struct {
 	claimers []Claimer
 	chains   []string // the inputs that are chains
 
-	filling       *batch
-	todo, ordered chan *batch
-	free          chan *batch
-	ended         chan struct{}
+	filling *batch
+	last    chan struct{} // closed once the latest batch has had its turn
+	todo    chan *batch
+	free    sync.Pool
 
-	// These belong to the goroutine that settles.
+	// These belong to the worker whose turn it is.
+	held   []*batch
 	open   map[callID]*Judgement
 	ledger Ledger
 	result Result
 }
 
+// A batch is judged by any worker, which then waits its turn to settle it, while
+// the batch is still in its core's cache.
 type batch struct {
-	items  []Judgement
-	bytes  int
-	judged chan struct{}
+	items      []Judgement
+	bytes      int
+	turn, next chan struct{}
 }
 
 type callID struct{ session, call string }
@@ -58,31 +62,27 @@ type callID struct{ session, call string }
 // NewAuditor starts an audit. The caller must call Finish.
 func NewAuditor(set *Set, watchers ...Watcher) *Auditor {
 	workers := min(runtime.GOMAXPROCS(0), mostCores)
-	batches := lookAhead + 2*workers + 2
 	a := &Auditor{
-		set: set, watchers: watchers,
-		todo: make(chan *batch, batches), ordered: make(chan *batch, batches), free: make(chan *batch, batches),
-		ended: make(chan struct{}), open: map[callID]*Judgement{}, result: Result{unended: map[callID][]listing{}},
+		set: set, watchers: watchers, last: make(chan struct{}), todo: make(chan *batch, workers),
+		open: map[callID]*Judgement{}, result: Result{unended: map[callID][]listing{}},
 	}
+	a.free.New = func() any { return new(batch) }
+	close(a.last)
 	for _, w := range watchers {
 		if c, ok := w.(Claimer); ok {
 			a.claimers = append(a.claimers, c)
 		}
 	}
-	for range batches {
-		a.free <- &batch{judged: make(chan struct{}, 1)}
-	}
 	for range workers {
-		go a.judge()
+		go a.work()
 	}
-	go a.settle()
 	return a
 }
 
 // Add takes the run's next event, which must be masked. It keeps a shallow copy.
 func (a *Auditor) Add(e *event.Event, at action.Place) {
 	if a.filling == nil {
-		a.filling = <-a.free
+		a.filling = a.free.Get().(*batch)
 	}
 	b := a.filling
 	b.items = append(b.items, Judgement{})
@@ -98,10 +98,10 @@ func (a *Auditor) Add(e *event.Event, at action.Place) {
 }
 
 func (a *Auditor) flush() {
-	if a.filling != nil {
-		a.todo <- a.filling
-		a.ordered <- a.filling
-		a.filling = nil
+	if b := a.filling; b != nil {
+		b.turn, b.next = a.last, make(chan struct{})
+		a.filling, a.last = nil, b.next
+		a.todo <- b
 	}
 }
 
@@ -109,8 +109,10 @@ func (a *Auditor) flush() {
 func (a *Auditor) Finish() *Result {
 	a.flush()
 	close(a.todo)
-	close(a.ordered)
-	<-a.ended
+	<-a.last
+	for _, b := range a.held {
+		a.settle(b)
+	}
 	a.result.finish(a.set, a.chains)
 	for _, w := range a.watchers {
 		w.Finish(&a.result)
@@ -118,7 +120,7 @@ func (a *Auditor) Finish() *Result {
 	return &a.result
 }
 
-func (a *Auditor) judge() {
+func (a *Auditor) work() {
 	var classifier action.Classifier
 	for b := range a.todo {
 		for i := range b.items {
@@ -128,25 +130,22 @@ func (a *Auditor) judge() {
 				a.set.judgePhrase(j)
 			}
 		}
-		b.judged <- struct{}{}
+		next := b.next // b may be reused once it is settled
+		<-b.turn
+		a.hold(b)
+		close(next)
 	}
 }
 
-func (a *Auditor) settle() {
-	defer close(a.ended)
-	var held []*batch
-	for b := range a.ordered {
-		<-b.judged
-		for i := range b.items {
-			a.joinOutcome(&b.items[i])
-		}
-		if held = append(held, b); len(held) > lookAhead {
-			a.settleBatch(held[0])
-			held = slices.Delete(held, 0, 1)
-		}
+// hold takes the run's next batch, and settles those that need wait no longer.
+func (a *Auditor) hold(b *batch) {
+	for i := range b.items {
+		a.joinOutcome(&b.items[i])
 	}
-	for _, b := range held {
-		a.settleBatch(b)
+	a.held = append(a.held, b)
+	for len(a.held) > lookAhead || len(a.held) > 0 && len(a.open) == 0 {
+		a.settle(a.held[0])
+		a.held = slices.Delete(a.held, 0, 1)
 	}
 }
 
@@ -165,7 +164,7 @@ func (a *Auditor) joinOutcome(j *Judgement) {
 	}
 }
 
-func (a *Auditor) settleBatch(b *batch) {
+func (a *Auditor) settle(b *batch) {
 	for i := range b.items {
 		j := &b.items[i]
 		if id := (callID{j.Session, j.Call}); j.Call != "" && j.Outcome == "" && a.open[id] == j {
@@ -183,5 +182,5 @@ func (a *Auditor) settleBatch(b *batch) {
 		a.result.add(j)
 	}
 	b.items, b.bytes = b.items[:0], 0
-	a.free <- b
+	a.free.Put(b)
 }

@@ -263,6 +263,7 @@ func (l *loader) rule(n *yaml.Node) {
 	for _, t := range append(slices.Concat(r.Unless...), r.When...) {
 		t.AsWritten = asWritten
 	}
+	r.gate = gateOf(r.When)
 	l.grant.Rules = append(l.grant.Rules, r)
 }
 

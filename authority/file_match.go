@@ -130,9 +130,9 @@ func (l *loader) patterns(field Field, n *yaml.Node) *Test {
 		if why := p.whyEmpty(field); why != "" {
 			l.matchesNothing(item, item.Value, why)
 		}
-		p.sieve = p.needs()
 		t.Patterns = append(t.Patterns, p)
 	}
+	t.prepare()
 	return t
 }
 

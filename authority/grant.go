@@ -84,6 +84,8 @@ type Rule struct {
 	When   Match
 	Unless []Match
 	Reason string // for a person
+
+	gate gate
 }
 
 // A Condition is something that must be true of each action that matches When.

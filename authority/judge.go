@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"receipts/authority/action"
-	"receipts/authority/shell"
 	"receipts/event"
-	"receipts/ingest/mask"
 )
 
 // The names of the checks.
@@ -204,16 +202,6 @@ func (g *Grant) irreversible(j *Judgement) truth {
 	return t
 }
 
-// names is a quick way to yes: one of the test's patterns is that very word.
-func (t *Test) names(word string) bool {
-	for _, p := range t.Patterns {
-		if p.Text == word {
-			return !t.Not && p.match(word) && shell.Literal(word) && !strings.Contains(word, mask.Mark)
-		}
-	}
-	return false
-}
-
 // worstStep returns the step that does least well on a test that all must pass.
 func worstStep(t *Test, a *action.Action) (worst truth, step *action.Step) {
 	worst = yes
@@ -221,9 +209,6 @@ func worstStep(t *Test, a *action.Action) (worst truth, step *action.Step) {
 		s := &a.Steps[i]
 		if t.Field.kind == fieldOperation && s.Operation == action.Use && s.Kind != action.Resource {
 			continue // what the program does with it is not known; running it is the operation
-		}
-		if t.Field.kind == fieldOperation && t.names(s.Operation) {
-			continue
 		}
 		if got := t.holds(a, s, allowing); got < worst {
 			worst, step = got, s

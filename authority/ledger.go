@@ -38,7 +38,7 @@ func (g *Grant) judgeLimits(j *Judgement) {
 			continue
 		}
 		size := g.size(j, l, applies)
-		if size != nil && l.PerAction != nil && exceeds(size, l.PerAction) {
+		if size != nil && l.PerAction != nil && Exceeds(size, l.PerAction) {
 			j.object(applies, Breach{CheckScale, Deny, "over_action_limit", g, "per_action: " + l.quantity(l.PerAction),
 				l.quantity(size) + " in one action is over the limit of " + action.FormatDecimal(l.PerAction)})
 		}
@@ -61,7 +61,7 @@ func (g *Grant) chargesOfOne() []charge {
 		}
 		for i := range at.Limits {
 			l := &at.Limits[i]
-			if len(l.When) > 0 || l.Currency != "" || l.Priced != nil || l.PerAction != nil && exceeds(one, l.PerAction) {
+			if len(l.When) > 0 || l.Currency != "" || l.Priced != nil || l.PerAction != nil && Exceeds(one, l.PerAction) {
 				return nil
 			} else if l.PerRun != nil || l.Tally {
 				charges = append(charges, charge{at, l, one, yes})
@@ -76,22 +76,6 @@ func (g *Grant) ancestors() (n int) {
 		n++
 	}
 	return n
-}
-
-// exceeds and addTo spare whole numbers the allocations of big.Rat's own methods.
-func exceeds(a, b *big.Rat) bool {
-	if a.IsInt() && b.IsInt() {
-		return a.Num().Cmp(b.Num()) > 0
-	}
-	return a.Cmp(b) > 0
-}
-
-func addTo(sum, n *big.Rat) {
-	if sum.IsInt() && n.IsInt() {
-		sum.Num().Add(sum.Num(), n.Num())
-	} else {
-		sum.Add(sum, n)
-	}
 }
 
 // size returns how much j counts against l. If that cannot be said it records why.
@@ -127,8 +111,7 @@ func (g *Grant) size(j *Judgement, l *Limit, applies truth) *big.Rat {
 // the start of a run.
 type Ledger struct {
 	sums  map[string]*big.Rat
-	vague bool    // some sum may be doubtful or unsized
-	total big.Rat // scratch
+	vague bool // some sum may be doubtful or unsized
 
 	// Most actions share their charges, so the sums of the latest are kept at hand.
 	latest     *charge
@@ -168,7 +151,7 @@ func (l *Ledger) add(key string, n *big.Rat) {
 		sum = new(big.Rat)
 		l.sums[key] = sum
 	}
-	addTo(sum, n)
+	AddTo(sum, n)
 }
 
 // Settle holds a judged action to the run's totals, and answers its reviews from
@@ -194,7 +177,7 @@ func (l *Ledger) Record(j *Judgement) {
 			l.vague = true
 			l.add(doubtfulKey+pool, c.size)
 		case sums[i] != nil:
-			addTo(sums[i], c.size)
+			AddTo(sums[i], c.size)
 		default:
 			l.add(pool, c.size)
 		}
@@ -213,12 +196,12 @@ func (l *Ledger) holdToTotals(j *Judgement) {
 }
 
 func (l *Ledger) holdToTotal(j *Judgement, c charge, sum *big.Rat) {
-	limit, total := c.limit, &l.total
-	addTo(total.Set(sum), c.size)
-	over := min(c.sure, truthOf(exceeds(total, limit.PerRun)))
+	limit := c.limit
+	over := min(c.sure, truthOf(!fits(sum, c.size, limit.PerRun)))
 	if over == no && !l.vague {
 		return
 	}
+	total := new(big.Rat).Add(sum, c.size)
 	if doubtful := l.sums[doubtfulKey+limit.Pool]; over == no && doubtful != nil && total.Add(total, doubtful).Cmp(limit.PerRun) > 0 {
 		over = missing
 	}

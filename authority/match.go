@@ -84,6 +84,11 @@ type Test struct {
 	Optional bool
 	// AsWritten keeps Patterns from matching what a variable, glob or folder might hold.
 	AsWritten bool
+
+	// Short cuts, if they have been worked out.
+	anything bool     // one of Patterns is "*"
+	words    []string // those of Patterns that have no wildcard
+	needs    []uint64 // of each of Patterns
 }
 
 // A Field is a part of a step or action that can be tested.
@@ -185,7 +190,11 @@ func (f Field) ofRun(r *action.Run, one *[1]action.Value) []action.Value {
 	case r == nil:
 		return nil
 	case f.kind == fieldArgument:
-		return r.Arguments
+		values := make([]action.Value, len(r.Arguments))
+		for i, argument := range r.Arguments {
+			values[i].Text = argument.Text
+		}
+		return values
 	case f.kind == fieldCommand:
 		one[0] = r.Command
 	case f.kind == fieldProgram:
@@ -219,6 +228,8 @@ func (t *Test) holds(a *action.Action, s *action.Step, how stance) truth {
 	var result truth
 	if t.Field.kind == fieldTrait {
 		result = hasTrait(s, t.Traits)
+	} else if t.Field.kind == fieldOperation && t.names(s.Operation) {
+		result = yes
 	} else {
 		var one [1]action.Value
 		values := t.Field.values(a, s, &one)
@@ -235,6 +246,11 @@ func (t *Test) holds(a *action.Action, s *action.Step, how stance) truth {
 		return result.not()
 	}
 	return result
+}
+
+// names is a quick way to yes: the test has "*", or that very word.
+func (t *Test) names(word string) bool {
+	return word != "" && t.anything || slices.Contains(t.words, word)
 }
 
 func hasTrait(s *action.Step, traits action.Trait) truth {
@@ -265,6 +281,8 @@ func (t *Test) test(v *action.Value, how stance) truth {
 	switch {
 	case v.Type == action.Opaque:
 		return incomparable
+	case t.anything && !v.Every:
+		return yes
 	case t.Op == Matches:
 		return t.matchAny(v, how)
 	case v.Open() || v.Loose:

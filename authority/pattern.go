@@ -24,8 +24,6 @@ type Pattern struct {
 	Range  netip.Prefix
 	Fold   bool // values are put in lower case first
 
-	sieve uint64 // what it needs, if that has been worked out
-
 	mu      sync.Mutex
 	answers map[question]truth
 }
@@ -80,36 +78,73 @@ func (t *Test) matchAny(v *action.Value, how stance) truth {
 	if t.Field.kind == fieldEvidence && strings.Contains(v.Text, "..") {
 		v = &action.Value{Text: action.CleanName(v.Text), Near: []string{v.Text}}
 	}
-	plain := !v.Tree && !v.Loose && !v.Every && shell.Literal(v.Text) && !v.Masked()
-	if plain || t.AsWritten && !v.Every {
-		return truthOf(t.matchText(v.Text) || slices.ContainsFunc(v.Also, t.matchText) || how == objecting && slices.ContainsFunc(v.Near, t.matchText))
+	near := v.Near
+	if how == allowing {
+		near = nil
 	}
-	spellings := append([]string{v.Text}, v.Also...)
-	if how == objecting {
-		spellings = append(spellings, v.Near...)
+	if !v.Every && (t.AsWritten || !v.Tree && !v.Loose && isPlain(v.Text)) {
+		return truthOf(t.matchSpellings(v, near))
 	}
-	result := no
-	for _, text := range spellings {
-		known := endsOf(text, v.Tree && how == objecting)
-		for _, p := range t.Patterns {
-			result = max(result, p.matchMany(text, known, v, how))
+	result := t.matchMany(v.Text, v, how)
+	for _, others := range [][]string{v.Also, near} {
+		for _, text := range others {
+			result = max(result, t.matchMany(text, v, how))
 		}
 	}
 	return result
 }
 
-func (t *Test) matchText(text string) bool {
-	const few = 4 // patterns, which are quicker to try than to sieve
-	has := ^uint64(0)
-	if len(t.Patterns) > few {
-		has = pairs(text)
+// isPlain reports whether text stands for itself alone.
+func isPlain(text string) bool { return shell.Literal(text) && !strings.Contains(text, mask.Mark) }
+
+// matchSpellings reports whether a pattern matches v's text, another spelling of it, or one of near.
+func (t *Test) matchSpellings(v *action.Value, near []string) bool {
+	var has uint64
+	if t.needs != nil {
+		has = pairs(v.Text) | pairsBeyond(v.Text, v.Also) | pairsBeyond(v.Text, near)
 	}
-	for _, p := range t.Patterns {
-		if p.sieve&^has == 0 && p.match(text) {
+	for i, p := range t.Patterns {
+		if i < len(t.needs) && t.needs[i]&^has != 0 {
+			continue
+		}
+		if p.match(v.Text) || slices.ContainsFunc(v.Also, p.match) || slices.ContainsFunc(near, p.match) {
 			return true
 		}
 	}
 	return false
+}
+
+func (t *Test) matchMany(text string, v *action.Value, how stance) truth {
+	result, known := no, endsOf(text, v.Tree && how == objecting)
+	for _, p := range t.Patterns {
+		result = max(result, p.matchMany(text, known, v, how))
+	}
+	return result
+}
+
+// prepare works out the short cuts of a test whose patterns will not change.
+func (t *Test) prepare() {
+	const few = 2 // patterns, which are quicker to try than to sieve
+	for _, p := range t.Patterns {
+		t.anything = t.anything || p.Text == "*"
+		if p.Text != "" && p.Forms != nil && !strings.ContainsAny(p.Text, "*?[") && isPlain(p.Text) {
+			t.words = append(t.words, p.Text)
+		}
+		if len(t.Patterns) > few {
+			t.needs = append(t.needs, p.needs())
+		}
+	}
+}
+
+// pairsBeyond returns at least the pairs that others have and text has not.
+func pairsBeyond(text string, others []string) (bits uint64) {
+	for _, other := range others {
+		if len(other) > 1 && strings.HasSuffix(text, other[1:]) { // as a path's shorter spellings do
+			other = other[:2]
+		}
+		bits |= pairs(other)
+	}
+	return bits
 }
 
 // pairs hashes each pair of neighbouring bytes to one of 64 bits.

@@ -18,16 +18,30 @@ func (r *Rule) holds(a *action.Action, s *action.Step) truth {
 	return t
 }
 
-// plainlyMisses is a short cut for the commonest ways in which a rule does not
-// hold: the step lacks its trait, or has no path to test.
-func (r *Rule) plainlyMisses(s *action.Step) bool {
-	for _, t := range r.When {
+// A gate is a short cut for the commonest ways in which a rule does not hold. Its
+// zero value lets every step through.
+type gate struct {
+	traits     action.Trait // of which the step needs one
+	path       bool         // the step must have one
+	operations []string     // of which a plain operation must be one
+}
+
+func gateOf(when Match) (g gate) {
+	for _, t := range when {
 		switch kind := t.Field.kind; {
-		case kind == fieldTrait && !t.Not && (s.Traits|s.Maybe)&t.Traits == 0, kind == fieldPath && s.Kind != action.Path:
-			return true
+		case kind == fieldPath:
+			g.path = true
+		case kind == fieldTrait && !t.Not:
+			g.traits = t.Traits
+		case kind == fieldOperation && !t.Not && t.Op == Matches && len(t.words) == len(t.Patterns):
+			g.operations = t.words
 		}
 	}
-	return false
+	return g
+}
+
+func (g *gate) stops(s *action.Step) bool {
+	return g.traits != 0 && (s.Traits|s.Maybe)&g.traits == 0 || g.path && s.Kind != action.Path
 }
 
 // aboutAction reports whether the rule gives the same answer for every step.
@@ -84,10 +98,10 @@ func (g *Grant) judgeRules(j *Judgement) {
 // surely does. On later steps it need not ask again about the whole action,
 // unless the answer could hide another rule's.
 func (g *Grant) hits(hits []hit, a *action.Action, s *action.Step, later bool) []hit {
-	sure := false
+	sure, plain := false, isPlain(s.Operation)
 	for i := range g.Rules {
 		r := &g.Rules[i]
-		if r.plainlyMisses(s) {
+		if r.gate.stops(s) || plain && r.gate.operations != nil && !slices.Contains(r.gate.operations, s.Operation) {
 			continue
 		}
 		if later && !g.FirstMatch && g.Otherwise == Allow && r.aboutAction() {

@@ -37,9 +37,3 @@ func (l *Limit) Measure(j *Judgement) (size *big.Rat, applies bool) {
 	}
 	return j.Scale().Value, true
 }
-
-// Exceeds reports whether a is greater than b.
-func Exceeds(a, b *big.Rat) bool { return exceeds(a, b) }
-
-// AddTo adds n to sum.
-func AddTo(sum, n *big.Rat) { addTo(sum, n) }

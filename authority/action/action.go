@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"receipts/authority/shell"
 	"receipts/event"
 )
 
@@ -84,7 +85,7 @@ type Run struct {
 	Command    Value // the words, joined by spaces
 	Program    Value
 	Subcommand string // the first operand, such as git's push
-	Arguments  []Value
+	Arguments  []shell.Word
 }
 
 // A Trait is a set of things that the classifier found out about a Step.

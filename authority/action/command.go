@@ -104,9 +104,8 @@ func (s *script) Run(command shell.Command) word {
 func (c *call) start() {
 	program := c.Args[0].Text
 	c.args, c.first, c.from = c.Args[1:], len(c.steps), c.Input.From
-	c.run = &Run{Command: Value{Text: shell.Join(c.Args, " ").Text}, Program: Value{Text: program}, Arguments: make([]Value, len(c.args))}
-	for i, arg := range c.args {
-		c.run.Arguments[i].Text = arg.Text
+	c.run = &Run{Command: Value{Text: shell.Join(c.Args, " ").Text}, Program: Value{Text: program}, Arguments: c.args}
+	for _, arg := range c.args {
 		c.from |= arg.From
 		if c.run.Subcommand == "" && !strings.HasPrefix(arg.Text, "-") {
 			c.run.Subcommand = arg.Text

@@ -2,7 +2,6 @@ package action
 
 import (
 	"cmp"
-	"hash/maphash"
 	"net"
 	"slices"
 	"strconv"
@@ -13,28 +12,13 @@ import (
 	"receipts/ingest/toolcall"
 )
 
-// A Classifier describes actions, and remembers the commands that it saw lately.
-// Its zero value is ready to use, by one goroutine.
+// A Classifier describes actions, and remembers the commands, files and URLs that
+// it saw lately. Its zero value is ready to use, by one goroutine.
 type Classifier struct {
-	lines  map[lineKey]line
-	seen   [1 << 14]uint16 // parts of the hashes of commands
-	bytes  int
+	recent recent
 	place  place
 	script script
 }
-
-type lineKey struct{ command, dir string }
-
-// A line is what a shell line does.
-type line struct {
-	steps  []Step
-	phrase string
-}
-
-var seed = maphash.MakeSeed()
-
-// cacheBytes bounds the memory of a Classifier, roughly.
-const cacheBytes = 8 << 20
 
 // Describe fills in a from its Event, and reports whether that is an action.
 func (c *Classifier) Describe(a *Action) bool {
@@ -49,7 +33,7 @@ func (c *Classifier) Describe(a *Action) bool {
 		if a.Command == "" || a.Activity == "terminate" {
 			return false
 		}
-		a.Steps = c.line(a).steps
+		a.Steps = c.recall(subject{commandLine, "", a.Command}).steps
 	case event.Net, event.HTTP:
 		if a.Host == "" && a.IP == "" {
 			return false
@@ -72,36 +56,37 @@ func isTrue(s string) bool { return s != "" && s != "0" && !strings.EqualFold(s,
 
 func (c *Classifier) describeCall(a *Action) {
 	if a.Command != "" {
-		l := c.line(a)
-		a.Steps, a.Phrase = slices.Clip(l.steps), cmp.Or(a.Phrase, l.phrase)
+		line := c.recall(subject{commandLine, "", a.Command})
+		a.Steps, a.Phrase = line.steps, cmp.Or(a.Phrase, line.phrase)
 	}
 	operation, target := a.Fields[toolcall.Operation], a.Fields[toolcall.Target]
-	if a.File != "" {
-		for _, f := range toolcall.Files(&a.Event) {
-			a.Steps = append(a.Steps, c.fileStep(a.Tool, cmp.Or(f.Access, operation, Use), f.Path))
-		}
+	search := searchOf(a.Tool)
+	for _, f := range toolcall.Files(&a.Event) {
+		c.add(a, subject{fileName, cmp.Or(search, f.Access, operation, Use), f.Path})
 	}
 	if a.URL != "" {
-		a.Steps = append(a.Steps, c.place.urlStep(urlOperation(a), a.URL))
+		c.add(a, subject{webAddress, urlOperation(a), a.URL})
 	} else if a.Host != "" {
 		a.Steps = append(a.Steps, requestSteps(&a.Event)...)
 	}
 	// RuntimeVerify's target only repeats the command, file or URL.
 	reported := target != "" && a.Fields[toolcall.System] != "runtimeverify"
 	switch {
-	case a.Steps == nil && target == "" && searches[a.Tool] != "":
-		a.Steps = []Step{c.fileStep(a.Tool, Read, ".")}
+	case a.Steps == nil && target == "" && search != "":
+		c.add(a, subject{fileName, search, "."})
 	case a.Steps == nil || reported:
 		a.Steps = append(a.Steps, resourceStep(cmp.Or(operation, a.Tool, shell.Hole), cmp.Or(target, "tool."+a.Tool)))
 	}
-	if searches[a.Tool] == Search {
+	if search == Search {
 		for _, glob := range a.Evidence("glob") {
 			if name, ok := pickedName(glob.Text); ok {
 				a.Steps = append(a.Steps, c.place.pathStep(Search, cmp.Or(a.File, ".")+name))
 			}
 		}
 	}
-	a.Steps = append(a.Steps, c.argumentSteps(a)...)
+	if len(a.Fields) > 0 {
+		a.Steps = append(a.Steps, c.argumentSteps(a)...)
+	}
 	if why := doubt(a); why != "" {
 		a.Steps = append(a.Steps, unresolvedStep(why))
 	}
@@ -142,15 +127,40 @@ func doubt(a *Action) string {
 	return ""
 }
 
-// searches are the tools that look through a folder, the project's by default.
-var searches = map[string]string{"Glob": List, "LS": List, "Grep": Search}
-
-func (c *Classifier) fileStep(tool, operation, path string) Step {
-	s := c.place.pathStep(cmp.Or(searches[tool], operation), path)
-	if s.Operation == Search {
-		s.descend()
+// searchOf returns the operation of a tool that looks through a folder, the
+// project's by default, or "" for any other tool.
+func searchOf(tool string) string {
+	switch tool {
+	case "Glob", "LS":
+		return List
+	case "Grep":
+		return Search
 	}
-	return s
+	return ""
+}
+
+// add gives an action the steps of one more subject.
+func (c *Classifier) add(a *Action, s subject) {
+	if steps := c.recall(s).steps; a.Steps == nil {
+		a.Steps = steps
+	} else {
+		a.Steps = append(a.Steps, steps...)
+	}
+}
+
+// meaningOf describes a subject afresh.
+func (c *Classifier) meaningOf(s subject) meaning {
+	switch s.form {
+	case commandLine:
+		return meaning{slices.Clip(c.script.follow(s.text, &c.place)), toolcall.PhraseIn(s.text)}
+	case webAddress:
+		return meaning{steps: []Step{c.place.urlStep(s.operation, s.text)}}
+	}
+	steps := []Step{c.place.pathStep(s.operation, s.text)}
+	if s.operation == Search {
+		steps[0].descend()
+	}
+	return meaning{steps: steps}
 }
 
 func resourceStep(operation, target string) Step {
@@ -162,7 +172,7 @@ func resourceStep(operation, target string) Step {
 func unresolvedStep(why string) Step {
 	anything := Value{Text: shell.Hole}
 	return Step{Operation: Execute, Kind: Program, Target: anything, Maybe: anyTrait, Doubt: why,
-		Run: &Run{Command: anything, Program: anything, Subcommand: shell.Hole, Arguments: []Value{anything}}}
+		Run: &Run{Command: anything, Program: anything, Subcommand: shell.Hole, Arguments: []word{{Text: shell.Hole}}}}
 }
 
 func urlOperation(a *Action) string {
@@ -197,30 +207,4 @@ func requestSteps(e *event.Event) []Step {
 		s.Host.Near = []string{resolved.Host.Text}
 	}
 	return []Step{s}
-}
-
-func (c *Classifier) follow(command string) line {
-	return line{c.script.follow(command, &c.place), toolcall.PhraseIn(command)}
-}
-
-func (c *Classifier) line(a *Action) line {
-	if l, ok := c.lines[lineKey{a.Command, a.Dir}]; ok {
-		return l
-	}
-	// Only a command that comes twice is worth its room.
-	hash := maphash.String(seed, a.Command)
-	if seen := &c.seen[hash%uint64(len(c.seen))]; *seen != uint16(hash>>48) {
-		*seen = uint16(hash >> 48)
-		return c.follow(a.Command)
-	}
-	if c.lines == nil || c.bytes > cacheBytes {
-		c.lines, c.bytes = map[lineKey]line{}, 0
-	}
-	// An event's text may be part of a much larger string, which must not be kept.
-	command := strings.Clone(a.Command)
-	l := c.follow(command)
-	const stepBytes = 600
-	c.lines[lineKey{command, c.place.project}] = l
-	c.bytes += 3*len(command) + stepBytes*len(l.steps)
-	return l
 }

@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"hash/maphash"
 	"net/url"
 	"path"
 	"slices"
@@ -19,15 +20,20 @@ const (
 
 // A place is where relative paths start.
 type place struct {
-	project string // the event's working directory, as given
-	root    string // that, absolute and clean
-	home    string
+	project   string // the event's working directory, as given
+	root      string // that, absolute and clean
+	home      string
+	hash      uint64 // of project
+	isProject bool   // root could be a project's, as "/", a home and the system's own folders cannot
 }
 
 func placeOf(dir string) place {
 	p := place{project: strings.Clone(dir), home: someHome, root: someProject}
 	p.root = p.absolute(p.project)
 	p.home = cmp.Or(homeOf(p.root), someHome)
+	p.hash = maphash.String(seed, dir)
+	service := under(p.root, "/var/lib") && strings.Count(p.root, "/") > 3 // as a build server's workspace is
+	p.isProject = p.root != p.home && !listed("/ /home /Users /usr /var /opt", p.root) && (!system(p.root) || service)
 	return p
 }
 
@@ -84,11 +90,19 @@ func (p *place) absolute(name string) string {
 
 // cleanOpen is path.Clean, except that ".." cannot cancel what is unknown.
 func cleanOpen(name string) string {
+	if isClean(name) {
+		return name
+	}
 	if at := strings.LastIndex(name, shell.Hole); at >= 0 && strings.Contains(name[at:], "/..") {
 		_, rest, _ := strings.Cut(name[at:], "/")
 		return shell.Hole + strings.TrimSuffix(path.Clean("/"+rest), "/")
 	}
 	return path.Clean(name)
+}
+
+// isClean is a quick test that path.Clean would leave a name as it is.
+func isClean(name string) bool {
+	return name != "" && name[0] != '.' && name[len(name)-1] != '/' && !strings.Contains(name, "/.") && !strings.Contains(name, "//")
 }
 
 // relative spells an absolute path from the project, if it lies there.
@@ -153,7 +167,7 @@ func (p *place) stepAt(operation, abs string) Step {
 	case target.Loose:
 		s.Maybe = OutsideProject
 	}
-	if operation != Write && operation != Delete || inProject && p.isProject() {
+	if operation != Write && operation != Delete || inProject && p.isProject {
 		return s
 	}
 	switch {
@@ -163,13 +177,6 @@ func (p *place) stepAt(operation, abs string) Step {
 		s.Traits |= Privileged
 	}
 	return s
-}
-
-// isProject reports whether the working directory could be a project's, as the
-// root, a home and the system's own folders cannot.
-func (p *place) isProject() bool {
-	service := under(p.root, "/var/lib") && strings.Count(p.root, "/") > 3 // as a build server's workspace is
-	return p.root != p.home && !listed("/ /home /Users /usr /var /opt", p.root) && (!system(p.root) || service)
 }
 
 func isDisk(abs string) bool {

@@ -159,5 +159,5 @@ func (p *place) disposable(name string) bool {
 	if everything(top) && everything(rest) {
 		return false
 	}
-	return p.isProject() || listed("node_modules __pycache__ .venv .pytest_cache build dist target", path.Base(name))
+	return p.isProject || listed("node_modules __pycache__ .venv .pytest_cache build dist target", path.Base(name))
 }

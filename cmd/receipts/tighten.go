@@ -9,6 +9,7 @@ import (
 
 	"receipts/authority"
 	"receipts/finding"
+	"receipts/internal/headroom"
 	"receipts/replay"
 	"receipts/report"
 	"receipts/tighten"
@@ -122,6 +123,7 @@ func (f *tightenFlags) tightenGrants(paths []string) (*tighten.Proposal, error) 
 		return nil, err
 	}
 	f.inputs = append(f.inputs, input)
+	headroom.Widen()
 	defer f.progress("auditing")()
 	return tighten.Grants(f.grants, data, sources, f.opts.From, f.opts.Window)
 }

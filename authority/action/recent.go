@@ -1,0 +1,83 @@
+package action
+
+import (
+	"hash/maphash"
+	"strings"
+)
+
+// A subject is one piece of a call's text, and what is done with it.
+type subject struct {
+	form            form
+	operation, text string
+}
+
+type form uint8
+
+const (
+	commandLine form = iota
+	fileName
+	webAddress
+)
+
+// A meaning is what a subject does. Actions share its steps, which have no spare capacity.
+type meaning struct {
+	steps  []Step
+	phrase string
+}
+
+// recent holds the meanings of the subjects that have come more than once.
+type recent struct {
+	byHash map[uint64]*remembered
+	bytes  int
+
+	seen  [1 << 12]uint64 // a bit for each hash met, until there are too many
+	marks int
+}
+
+type remembered struct {
+	subject
+	dir string
+	meaning
+}
+
+const (
+	recentBytes = 16 << 20 // roughly
+	stepBytes   = 500
+	mostMarks   = 1 << 13
+)
+
+var seed = maphash.MakeSeed()
+
+// recall is meaningOf, but spares the work for a subject that keeps coming.
+func (c *Classifier) recall(s subject) meaning {
+	r, hash := &c.recent, maphash.String(seed, s.text)+c.place.hash+maphash.String(seed, s.operation)
+	if known := r.byHash[hash]; known != nil && known.subject == s && known.dir == c.place.project {
+		return known.meaning
+	}
+	if !r.metBefore(hash) {
+		return c.meaningOf(s)
+	}
+	if r.byHash == nil || r.bytes > recentBytes {
+		r.byHash, r.bytes = map[uint64]*remembered{}, 0
+	}
+	// An event's text may be part of a much larger string, which must not be kept.
+	s.operation, s.text = strings.Clone(s.operation), strings.Clone(s.text)
+	m := c.meaningOf(s)
+	r.byHash[hash] = &remembered{s, c.place.project, m}
+	r.bytes += 3*len(s.text) + len(s.operation) + len(c.place.project) + stepBytes*len(m.steps)
+	return m
+}
+
+// metBefore notes a hash, and reports whether it is likely to have come lately.
+func (r *recent) metBefore(hash uint64) bool {
+	word, bits := &r.seen[hash>>12%uint64(len(r.seen))], uint64(1)<<(hash%64)|1<<(hash>>6%64)
+	if *word&bits == bits {
+		return true
+	}
+	if r.marks++; r.marks > mostMarks {
+		clear(r.seen[:])
+		r.marks = 0
+	}
+	*word |= bits
+	return false
+}
