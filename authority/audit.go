@@ -23,6 +23,7 @@ type Watcher interface {
 const (
 	batchEvents = 256
 	batchBytes  = 256 << 10
+	batchSteps  = 4096
 	// lookAhead is how many batches may be held back, so that an action is settled
 	// knowing how it ended. A refusal later than that counts as not recorded.
 	lookAhead = 16
@@ -53,6 +54,7 @@ type Auditor struct {
 // the batch is still in its core's cache.
 type batch struct {
 	items      []Judgement
+	steps      []action.Step // of its items
 	bytes      int
 	turn, next chan struct{}
 }
@@ -91,7 +93,10 @@ func (a *Auditor) Add(e *event.Event, at action.Place) {
 	for _, c := range a.claimers {
 		c.Claim(j)
 	}
-	b.bytes += len(e.Command) + len(e.Message)
+	b.bytes += len(e.Command) + len(e.File) + len(e.URL) + len(e.Path) + len(e.Reason) + len(e.Message)
+	for name, value := range e.Fields {
+		b.bytes += len(name) + len(value)
+	}
 	if len(b.items) == batchEvents || b.bytes > batchBytes {
 		a.flush()
 	}
@@ -122,19 +127,37 @@ func (a *Auditor) Finish() *Result {
 
 func (a *Auditor) work() {
 	var classifier action.Classifier
+	defer classifier.Stream()()
 	for b := range a.todo {
-		for i := range b.items {
-			if j := &b.items[i]; classifier.Describe(&j.Action) {
-				a.set.judgeClaim(j)
-			} else if j.Phrase != "" {
-				a.set.judgePhrase(j)
-			}
+		turn, next := b.turn, b.next
+		for b != nil {
+			rest := a.judge(b, &classifier)
+			<-turn
+			a.hold(b)
+			b = rest
 		}
-		next := b.next // b may be reused once it is settled
-		<-b.turn
-		a.hold(b)
 		close(next)
 	}
+}
+
+// judge judges a batch. If its actions have too many steps, it moves the rest to another.
+func (a *Auditor) judge(b *batch, classifier *action.Classifier) (rest *batch) {
+	steps := 0
+	for i := range b.items {
+		if steps > batchSteps {
+			rest = a.free.Get().(*batch)
+			b.items, rest.items = b.items[:i], append(rest.items, b.items[i:]...)
+			break
+		}
+		j := &b.items[i]
+		if classifier.DescribeIn(&b.steps, &j.Action) {
+			a.set.judgeClaim(j)
+		} else if j.Phrase != "" {
+			a.set.judgePhrase(j)
+		}
+		steps += len(j.Steps)
+	}
+	return rest
 }
 
 // hold takes the run's next batch, and settles those that need wait no longer.
@@ -181,6 +204,8 @@ func (a *Auditor) settle(b *batch) {
 		}
 		a.result.add(j)
 	}
-	b.items, b.bytes = b.items[:0], 0
-	a.free.Put(b)
+	if b.bytes <= batchBytes && len(b.steps) <= batchSteps { // else it would keep much alive
+		b.items, b.steps, b.bytes = b.items[:0], b.steps[:0], 0
+		a.free.Put(b)
+	}
 }

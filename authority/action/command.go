@@ -19,13 +19,14 @@ type script struct {
 	written    []string // those of the files that the next command is redirected to
 }
 
+// follow returns steps that are good until the next line.
 func (s *script) follow(line string, p *place) []Step {
 	s.shell.Handler, s.place, s.steps, s.downloaded, s.written = s, p, s.steps[:0], nil, nil
 	s.shell.Follow(line)
 	if len(s.steps) == 0 { // a comment, a test or an assignment
 		(&call{script: s, Command: shell.Command{Args: []word{{Text: ":"}}}}).start()
 	}
-	return slices.Clone(s.steps)
+	return s.steps
 }
 
 // stepWork makes a step count against the line's limit.

@@ -18,10 +18,19 @@ type Classifier struct {
 	recent recent
 	place  place
 	script script
+	room   *[]Step // for the steps of the action at hand
 }
 
+// Stream makes the Classifier quicker over many actions, until stop is called.
+func (c *Classifier) Stream() (stop func()) { return c.script.shell.Stream() }
+
 // Describe fills in a from its Event, and reports whether that is an action.
-func (c *Classifier) Describe(a *Action) bool {
+func (c *Classifier) Describe(a *Action) bool { return c.DescribeIn(new([]Step), a) }
+
+// DescribeIn is Describe, but may append the steps to room, which the caller can
+// use again once it has done with the actions.
+func (c *Classifier) DescribeIn(room *[]Step, a *Action) bool {
+	c.room = room
 	a.Phrase = a.Fields[toolcall.Phrase]
 	if c.place.project != a.Dir || c.place.root == "" {
 		c.place = placeOf(a.Dir)
@@ -148,19 +157,21 @@ func (c *Classifier) add(a *Action, s subject) {
 	}
 }
 
-// meaningOf describes a subject afresh.
-func (c *Classifier) meaningOf(s subject) meaning {
+// meaningOf describes a subject afresh, and appends its steps to room.
+func (c *Classifier) meaningOf(s subject, room *[]Step) (m meaning) {
+	before := len(*room)
 	switch s.form {
 	case commandLine:
-		return meaning{slices.Clip(c.script.follow(s.text, &c.place)), toolcall.PhraseIn(s.text)}
+		*room, m.phrase = append(*room, c.script.follow(s.text, &c.place)...), toolcall.PhraseIn(s.text)
 	case webAddress:
-		return meaning{steps: []Step{c.place.urlStep(s.operation, s.text)}}
+		*room = append(*room, c.place.urlStep(s.operation, s.text))
+	case fileName:
+		if *room = append(*room, c.place.pathStep(s.operation, s.text)); s.operation == Search {
+			(*room)[before].descend()
+		}
 	}
-	steps := []Step{c.place.pathStep(s.operation, s.text)}
-	if s.operation == Search {
-		steps[0].descend()
-	}
-	return meaning{steps: steps}
+	m.steps = slices.Clip((*room)[before:])
+	return m
 }
 
 func resourceStep(operation, target string) Step {

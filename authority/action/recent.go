@@ -55,14 +55,14 @@ func (c *Classifier) recall(s subject) meaning {
 		return known.meaning
 	}
 	if !r.metBefore(hash) {
-		return c.meaningOf(s)
+		return c.meaningOf(s, c.room)
 	}
 	if r.byHash == nil || r.bytes > recentBytes {
 		r.byHash, r.bytes = map[uint64]*remembered{}, 0
 	}
 	// An event's text may be part of a much larger string, which must not be kept.
 	s.operation, s.text = strings.Clone(s.operation), strings.Clone(s.text)
-	m := c.meaningOf(s)
+	m := c.meaningOf(s, new([]Step))
 	r.byHash[hash] = &remembered{s, c.place.project, m}
 	r.bytes += 3*len(s.text) + len(s.operation) + len(c.place.project) + stepBytes*len(m.steps)
 	return m

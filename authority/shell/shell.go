@@ -46,6 +46,7 @@ type Shell struct {
 	Handler Handler
 
 	parser *syntax.Parser
+	prompt *prompt
 	state
 	functions map[string]*function
 	work      int
@@ -112,9 +113,9 @@ func (sh *Shell) Eval(script, input Word) Word {
 		if isPlain(script.Text) {
 			return sh.command(Command{Args: Word{Text: script.Text}.Fields(), Input: input})
 		}
-		file, err := sh.parse(script.Text)
+		stmts, err := sh.parse(script.Text)
 		if err == nil {
-			return sh.stmts(file.Stmts, input)
+			return sh.stmts(stmts, input)
 		}
 		why = "it does not parse as bash"
 	}
@@ -122,13 +123,6 @@ func (sh *Shell) Eval(script, input Word) Word {
 		sh.Handler.Unresolved(why)
 	}
 	return Word{Hole, FromCommand}
-}
-
-func (sh *Shell) parse(text string) (*syntax.File, error) {
-	if sh.parser == nil {
-		sh.parser = syntax.NewParser()
-	}
-	return sh.parser.Parse(strings.NewReader(text), "")
 }
 
 // Spend counts work, and reports whether the line is still within its limit.
