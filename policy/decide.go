@@ -60,8 +60,8 @@ type Answer struct {
 func (p *Policy) Decide(r *Request) Answer {
 	var buffer [8]*Endpoint
 	host := strings.ToLower(r.Host)
-	endpoints := slices.DeleteFunc(p.appendAt(buffer[:0], host, r.Port), func(e *Endpoint) bool {
-		return !e.Rule.Covers(r.Binary) && !slices.ContainsFunc(r.Ancestors, e.Rule.Covers)
+	endpoints := p.hosts.find(buffer[:0], host, func(e *Endpoint) bool {
+		return slices.Contains(e.Ports, r.Port) && e.Rule.Applies(r.Binary, r.Ancestors)
 	})
 	if len(endpoints) == 0 {
 		return Answer{Decision: Deny, Reason: NoEndpoint}

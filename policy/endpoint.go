@@ -8,7 +8,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"receipts/internal/automata"
 	"receipts/internal/yamlfile"
 )
 
@@ -111,7 +110,7 @@ func (f fields) destination(e *Endpoint) {
 
 	path := f.word("path")
 	if e.Route, e.Scope = route(path), anything(""); path != "" {
-		e.Scope = f.glob(f.get("path"), path, automata.Globset, none)
+		e.Scope = f.glob(f.get("path"), path, pathDialect, none)
 	}
 }
 

@@ -48,22 +48,25 @@ func Texts(globs []Glob) []string {
 	return texts
 }
 
-type dialect func(string) (*automata.Pattern, error)
+// A dialect is a way to read a glob.
+type dialect uint8
 
-// Hosts and binaries are globs only if they have a "*".
-func ifStarred(compile dialect) dialect {
-	return func(text string) (*automata.Pattern, error) {
-		if !strings.Contains(text, "*") {
-			return automata.Literal(text), nil
-		}
-		return compile(text)
-	}
-}
-
-var (
-	hostDialect   = ifStarred(automata.GlobsetDots)
-	binaryDialect = ifStarred(automata.Globset)
+const (
+	pathDialect dialect = iota
+	valueDialect
+	hostDialect
+	binaryDialect
 )
+
+func (d dialect) compile(text string) (*automata.Pattern, error) {
+	switch {
+	case (d == hostDialect || d == binaryDialect) && !strings.Contains(text, "*"):
+		return automata.Literal(text), nil
+	case d == hostDialect || d == valueDialect:
+		return automata.GlobsetDots(text)
+	}
+	return automata.Globset(text)
+}
 
 // route compiles an endpoint's path the way the proxy reads it to select one.
 func route(path string) Glob {

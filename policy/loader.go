@@ -9,6 +9,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"receipts/internal/automata"
 	"receipts/internal/yamlfile"
 )
 
@@ -18,7 +19,18 @@ type loader struct {
 	unmodelled []Unmodelled // met since the last take
 
 	wildcards, globBytes int // of the patterns so far
+
+	// Rules repeat their globs. Each is compiled once, and its automaton built once.
+	compiled map[source]*automata.Pattern
 }
+
+type source struct {
+	dialect
+	text string
+}
+
+// maxCompiled keeps that table small enough to be quicker than compiling.
+const maxCompiled = 4096
 
 // The limits on all the patterns of one file, which take far more room compiled
 // than written. OpenShell itself takes no file of over 4 MiB.
@@ -40,7 +52,7 @@ func (l *loader) text(n *yaml.Node, what string) string {
 
 // glob compiles text, which was read from n. One that is not valid becomes
 // otherwise's pattern, and is recorded as unmodelled.
-func (l *loader) glob(n *yaml.Node, text string, compile dialect, otherwise Glob) Glob {
+func (l *loader) glob(n *yaml.Node, text string, d dialect, otherwise Glob) Glob {
 	wildcards := 0
 	for _, c := range []byte(text) {
 		if c == '*' || c == '?' || c == '[' || c == '{' || c == ',' || c == '\\' {
@@ -54,11 +66,18 @@ func (l *loader) glob(n *yaml.Node, text string, compile dialect, otherwise Glob
 		l.Failf(cmp.Or(n, &yaml.Node{}), "its patterns are past the limit of %d wildcards or %d MiB", maxWildcards, maxGlobBytes>>20)
 		return Glob{text, otherwise.Pattern}
 	}
-	pattern, err := compile(text)
+	if known := l.compiled[source{d, text}]; known != nil {
+		return Glob{text, known}
+	}
+	pattern, err := d.compile(text)
 	if err != nil {
 		l.unknown(n, fmt.Sprintf("glob %.80q (%v)", text, err), n)
-		pattern = otherwise.Pattern
+		return Glob{text, otherwise.Pattern}
 	}
+	if l.compiled == nil || len(l.compiled) == maxCompiled {
+		l.compiled = map[source]*automata.Pattern{}
+	}
+	l.compiled[source{d, text}] = pattern
 	return Glob{text, pattern}
 }
 

@@ -45,9 +45,8 @@ type Policy struct {
 
 	Unmodelled []Unmodelled // outside any endpoint
 
-	exported bool                   // it came with the header or envelope of "openshell policy get"
-	exact    map[string][]*Endpoint // by host
-	wild     []*Endpoint            // with a wildcard host, or none
+	exported bool // it came with the header or envelope of "openshell policy get"
+	hosts    hostIndex
 }
 
 // A Setting is one value. It is empty when the file leaves it out.
@@ -73,8 +72,13 @@ type Rule struct {
 	Place
 }
 
-// Covers reports whether r applies to a process with this executable or ancestor.
+// Covers reports whether one of r's binaries matches an executable.
 func (r *Rule) Covers(binary string) bool { return matchAny(r.Binaries, binary) }
+
+// Applies reports whether r covers a process or one of its ancestors.
+func (r *Rule) Applies(binary string, ancestors []string) bool {
+	return r.Covers(binary) || slices.ContainsFunc(ancestors, r.Covers)
+}
 
 // The protocols that OpenShell inspects, and tcp, which it does not.
 const (
@@ -161,30 +165,6 @@ func (p *Policy) Endpoints() []*Endpoint {
 	return all
 }
 
-// At returns, in order, the endpoints that match a host and port, whatever their
-// rules' binaries.
-func (p *Policy) At(host string, port int) []*Endpoint {
-	return p.appendAt(nil, strings.ToLower(host), port)
-}
-
-func (p *Policy) appendAt(found []*Endpoint, host string, port int) []*Endpoint {
-	for _, e := range p.exact[host] {
-		if slices.Contains(e.Ports, port) {
-			found = append(found, e)
-		}
-	}
-	exact := len(found)
-	for _, e := range p.wild {
-		if slices.Contains(e.Ports, port) && e.Host.Match(host) {
-			found = append(found, e)
-		}
-	}
-	if exact > 0 && len(found) > exact {
-		slices.SortFunc(found, func(a, b *Endpoint) int { return a.order - b.order })
-	}
-	return found
-}
-
 // WithRules returns a policy like p that has copies of the given rules. If edit
 // is not nil it is called on each copied rule, whose endpoints are copies too.
 // It must replace, not change, the slices and matchers that those hold.
@@ -213,17 +193,13 @@ func (p *Policy) WithoutBinaryIdentity() *Policy {
 
 func (p *Policy) index() {
 	slices.SortStableFunc(p.Rules, func(a, b *Rule) int { return cmp.Compare(a.Key, b.Key) })
-	p.exact, p.wild = map[string][]*Endpoint{}, nil
+	p.hosts = hostIndex{exact: map[string][]*Endpoint{}, wild: map[string][]*Endpoint{}}
 	order := 0
 	for _, r := range p.Rules {
 		for _, e := range r.Endpoints {
 			e.Rule, e.order = r, order
 			order++
-			if e.Exact() {
-				p.exact[e.Host.Text] = append(p.exact[e.Host.Text], e)
-			} else {
-				p.wild = append(p.wild, e)
-			}
+			p.hosts.add(e)
 		}
 	}
 }

@@ -81,7 +81,7 @@ type matcherFields struct {
 }
 
 func (f matcherFields) value(n *yaml.Node, what string) Glob {
-	return f.glob(n, f.text(n, what), automata.GlobsetDots, f.invalid)
+	return f.glob(n, f.text(n, what), valueDialect, f.invalid)
 }
 
 // values reads a glob, or {any: [globs]}.
@@ -98,7 +98,7 @@ func (f matcherFields) values(n *yaml.Node, what string) []Glob {
 
 func (f matcherFields) request(m Matcher) *Matcher {
 	m.Kind, m.Method = OnRequest, strings.ToUpper(f.word("method"))
-	m.Path = f.glob(f.get("path"), f.word("path"), automata.Globset, f.invalid)
+	m.Path = f.glob(f.get("path"), f.word("path"), pathDialect, f.invalid)
 	for key, n := range f.Fields(f.get("query"), "query") {
 		m.Query = append(m.Query, Parameter{f.text(key, "a query key"), f.values(n, "a query value")})
 	}
@@ -141,7 +141,7 @@ func (f matcherFields) call(m Matcher, protocol string, allowAll bool) *Matcher 
 	case method == "" && allowAll:
 		method = "*"
 	}
-	m.Call = f.glob(f.node, method, automata.GlobsetDots, f.invalid)
+	m.Call = f.glob(f.node, method, valueDialect, f.invalid)
 	if m.Tools != nil && method != "" && !m.Call.Match(ToolsCall) {
 		f.unknown(f.node, "a tool or name on a method other than "+ToolsCall, f.node)
 	}

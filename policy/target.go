@@ -43,6 +43,9 @@ func CanonicalPath(path string) (string, bool) {
 	if !rooted || len(path) > maxPath {
 		return "", false
 	}
+	if isTidy(path) {
+		return path, true
+	}
 	out := make([]byte, 0, 128)
 	var starts []int // of the segments in out
 	for more := true; more; {
@@ -66,6 +69,17 @@ func CanonicalPath(path string) (string, bool) {
 		}
 	}
 	return string(out), true
+}
+
+// isTidy reports whether a path has nothing to encode and no segment that is empty
+// or starts with a dot, as most have not.
+func isTidy(path string) bool {
+	for i := 1; i < len(path); i++ {
+		if c := path[i]; c != '/' && !pathBytes.Has(c) || path[i-1] == '/' && (c == '/' || c == '.') {
+			return false
+		}
+	}
+	return true
 }
 
 func canonicalSegment(raw string) (string, bool) {

@@ -1,6 +1,8 @@
 package reachdelta
 
 import (
+	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,6 +31,7 @@ type work struct {
 	total   automata.Budget
 	budget  automata.Budget // of the task in hand
 	digests map[*policy.Endpoint]grantKey
+	splits  splits
 }
 
 func newWork(policies pair[*policy.Policy]) *work {
@@ -134,11 +137,55 @@ func (s *globSet) addAll(globs []policy.Glob) {
 
 // split returns the classes into which set divides u, or the part of u that focus matches.
 func (w *work) split(u universe, set, focus *globSet) ([]automata.Class, error) {
-	within := []*automata.Pattern{u.pattern()}
+	within, lists := []*automata.Pattern{u.pattern()}, [][]*automata.Pattern{{u.pattern()}, set.patterns}
 	if focus != nil {
-		return automata.Split(append(within, automata.Union(focus.patterns...)), set.patterns, u.hints, &w.budget)
+		lists = append(lists, focus.patterns)
 	}
-	return automata.Split(within, set.patterns, u.hints, &w.budget)
+	key := w.splits.key(u.hints, lists)
+	if classes, known := w.splits.classes[key]; known {
+		return slices.Clone(classes), w.budget.Spend(len(key) + 64*len(classes))
+	}
+	if focus != nil {
+		within = append(within, automata.Union(focus.patterns...))
+	}
+	classes, err := automata.Split(within, set.patterns, u.hints, &w.budget)
+	if err == nil {
+		w.splits.keep(key, classes)
+	}
+	return classes, err
+}
+
+// splits are the latest results of split, since many sites have the same patterns.
+type splits struct {
+	numbers map[*automata.Pattern]int
+	classes map[string][]automata.Class
+	size    int // of the two, about in words
+}
+
+const maxSplits = 1 << 20 // in size
+
+func (s *splits) key(hints []string, lists [][]*automata.Pattern) string {
+	if s.numbers == nil || s.size > maxSplits {
+		*s = splits{numbers: map[*automata.Pattern]int{}, classes: map[string][]automata.Class{}}
+	}
+	key := fmt.Appendf(nil, "%q", hints)
+	for _, patterns := range lists {
+		for _, p := range patterns {
+			if s.numbers[p] == 0 {
+				s.numbers[p], s.size = len(s.numbers)+1, s.size+256
+			}
+			key = binary.AppendUvarint(key, uint64(s.numbers[p]))
+		}
+		key = append(key, 0)
+	}
+	return string(key)
+}
+
+func (s *splits) keep(key string, classes []automata.Class) {
+	s.classes[key], s.size = slices.Clone(classes), s.size+len(key)
+	for _, class := range classes {
+		s.size += 8 + len(class.Member) + len(class.In)
+	}
 }
 
 // members returns a member of each class into which wild divides u, none of which

@@ -26,6 +26,7 @@ func Contain(candidate, boundary *policy.Policy, opts Options) *Containment {
 		boundary = new(*boundary)
 		boundary.Kind, boundary.Middleware = candidate.Kind, nil
 	}
+	opts.AddedOnly = true
 	c := newComparison(boundary, candidate, opts)
 	c.compare()
 	d := c.sorted()

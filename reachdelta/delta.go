@@ -90,6 +90,9 @@ type Options struct {
 	// Resolve, if set, follows the symbolic links in a path. A file grant then covers
 	// another only if it does so both as written and as resolved.
 	Resolve func(path string) (string, error)
+
+	// AddedOnly leaves network reach out of Removed, which saves much of the work.
+	AddedOnly bool
 }
 
 // A comparison is one run of Compare.

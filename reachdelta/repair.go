@@ -59,7 +59,7 @@ func (r *Repairer) rounds(candidate *policy.Policy, repair *Repair) error {
 	}
 	root := candidate.Root
 	for range maxRepairRounds {
-		data, err := quotedYAML(root)
+		data, err := yamlfile.Encode(yamlfile.Defused(root), "", "")
 		if err != nil {
 			return err
 		}
@@ -122,8 +122,11 @@ func (e *editor) fix(violations []*Entry) {
 
 // adopt takes a section from the boundary, since its settings cannot be dropped.
 func (e *editor) adopt(section string) {
-	value := yamlfile.Get(e.Boundary.Root, section)
-	set(e.policy.Root, section, value)
+	if value := yamlfile.Get(e.Boundary.Root, section); value != nil {
+		yamlfile.Set(e.policy.Root, section, value)
+	} else {
+		yamlfile.Delete(e.policy.Root, section)
+	}
 	e.did("took %s from the boundary", section)
 }
 
@@ -192,7 +195,7 @@ func (e *editor) fixGrant(v *Entry) {
 	case v.Matcher.Preset || len(rules.Content) == 1 && rules.Content[0] == v.Matcher.Node:
 		e.dropEndpoint(endpoint)
 	default:
-		remove(rules, v.Matcher.Node)
+		yamlfile.Remove(rules, v.Matcher.Node)
 		e.did("dropped %s on %s from rule %s", v.Matcher, endpoint, rule.Key)
 	}
 }
@@ -205,14 +208,14 @@ func (e *editor) split(rule *policy.Rule, endpoint *policy.Endpoint, binaries []
 	for i := 2; yamlfile.Get(rules, key) != nil; i++ {
 		key = fmt.Sprintf("%s_%d", rule.Key, i)
 	}
-	twin := quoted(rule.Node)
-	set(twin, "name", nil)
+	twin := yamlfile.Defused(rule.Node)
+	yamlfile.Delete(twin, "name")
 	list := yamlfile.Get(twin, "binaries")
 	list.Content = nil
 	for _, binary := range binaries {
-		list.Content = append(list.Content, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar("path"), scalar(binary)}})
+		list.Content = append(list.Content, yamlfile.Set(yamlfile.Mapping(), "path", yamlfile.Quoted(binary)))
 	}
-	set(rules, key, twin)
+	yamlfile.Set(rules, key, twin)
 	changes := e.changes
 	e.dropBinaries(rule, binaries)
 	e.changes = changes
@@ -221,8 +224,8 @@ func (e *editor) split(rule *policy.Rule, endpoint *policy.Endpoint, binaries []
 
 func (e *editor) dropEndpoint(endpoint *policy.Endpoint) {
 	list := yamlfile.Get(endpoint.Rule.Node, "endpoints")
-	if remove(list, endpoint.Node); len(list.Content) == 0 {
-		set(yamlfile.Get(e.policy.Root, "network_policies"), endpoint.Rule.Key, nil)
+	if yamlfile.Remove(list, endpoint.Node); len(list.Content) == 0 {
+		yamlfile.Delete(yamlfile.Get(e.policy.Root, "network_policies"), endpoint.Rule.Key)
 	}
 	e.touched[endpoint.Node] = true
 	e.did("dropped %s from rule %s", endpoint, endpoint.Rule.Key)

@@ -81,10 +81,14 @@ type searcher struct {
 
 	lineages []lineage // of the request in hand, one for each pair of effects
 	seen     map[pair[policy.Effect]]bool
+	quiet    []bool // by kin: a subject of it showed no difference in the request in hand
 	differed map[*subject]pair[bool]
 }
 
 func (c *comparison) search(s *site, found *findings) {
+	if c.AddedOnly && len(s.endpoints[after]) == 0 {
+		return
+	}
 	s = c.work.narrowed(*s)
 	err := c.work.do(func() (err error) {
 		q := &searcher{findings: found, site: s, seen: map[pair[policy.Effect]]bool{}, differed: map[*subject]pair[bool]{}}
@@ -92,6 +96,7 @@ func (c *comparison) search(s *site, found *findings) {
 		if q.subjects, err = c.subjects(s); err != nil {
 			return err
 		}
+		q.quiet = make([]bool, len(q.subjects))
 		q.dropBystanders()
 		if q.targets, err = s.targets(&c.work.budget); err != nil {
 			return err
@@ -114,13 +119,19 @@ func (q *searcher) probe(r *policy.Request) error {
 	question := policy.Ask(r)
 	q.lineages = q.lineages[:0]
 	clear(q.seen)
+	clear(q.quiet)
 	for i, s := range q.subjects {
+		if q.quiet[s.kin] {
+			q.work.budget -= 8
+			continue
+		}
 		if err := q.work.budget.Spend(2*s.size + 64*len(q.targets)); err != nil {
 			return err
 		}
 		l := lineage{members: q.subjects[i : i+1 : i+1]}
 		l.pools = pair[policy.Pool]{question.Pool(s.endpoints[before]), question.Pool(s.endpoints[after])}
-		if l.shown = q.judge(r, &question, &l); len(q.subjects) > 1 && q.isNew(&l) {
+		l.shown = q.judge(r, &question, &l)
+		if q.quiet[s.kin] = !l.shown; len(q.subjects) > 1 && q.isNew(&l) {
 			q.lineages = append(q.lineages, l)
 		}
 	}
@@ -182,10 +193,10 @@ func (q *searcher) thin() {
 func (q *searcher) judge(r *policy.Request, question *policy.Question, l *lineage) (differs bool) {
 	for _, t := range q.targets {
 		answers := pair[policy.Answer]{question.Answer(l.pools[before], t.Destination), question.Answer(l.pools[after], t.Destination)}
-		if answers[before].Decision.Reaches() == answers[after].Decision.Reaches() {
+		side := int(bit(answers[after].Decision.Reaches()))
+		if answers[1-side].Decision.Reaches() == answers[side].Decision.Reaches() || q.AddedOnly && side == before {
 			continue
 		}
-		side := int(bit(answers[after].Decision.Reaches()))
 		if d := (&difference{side, q.site, l.members, t, r, answers}); !q.redundant(d, question, l.shown) {
 			q.add(d)
 		}

@@ -12,6 +12,7 @@ type subject struct {
 	named     bool // the class is that path alone
 	endpoints pair[[]*policy.Endpoint]
 	size      int // of its endpoints and clauses
+	kin       int // the index of a subject that has the same endpoints, or its own
 }
 
 // subjects splits the executables that some rule of the site covers.
@@ -55,7 +56,28 @@ func (c *comparison) subjects(s *site) ([]*subject, error) {
 			}
 		}
 	}
-	return slices.DeleteFunc(subjects, func(s *subject) bool { return s.size == 0 }), nil
+	subjects = slices.DeleteFunc(subjects, func(s *subject) bool { return s.size == 0 })
+	findKin(subjects)
+	return subjects, nil
+}
+
+// findKin holds each subject to the first whose lists start with the same endpoints.
+func findKin(subjects []*subject) {
+	firsts := map[pair[*policy.Endpoint]]int{}
+	for i, s := range subjects {
+		var heads pair[*policy.Endpoint]
+		for side, endpoints := range s.endpoints {
+			if len(endpoints) > 0 {
+				heads[side] = endpoints[0]
+			}
+		}
+		first, known := firsts[heads]
+		if s.kin = i; !known {
+			firsts[heads] = i
+		} else if o := subjects[first]; slices.Equal(s.endpoints[before], o.endpoints[before]) && slices.Equal(s.endpoints[after], o.endpoints[after]) {
+			s.kin = first
+		}
+	}
 }
 
 // cover gives an endpoint to the subjects that its rule covers.

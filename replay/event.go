@@ -50,8 +50,8 @@ func messageOf(e *event.Event) Message {
 }
 
 // pathOf returns a mask.Mark alone if the log does not give the path.
-func pathOf(e *event.Event, m Message) string {
-	if m.Method == "" {
+func pathOf(e *event.Event, method string) string {
+	if method == "" {
 		return ""
 	}
 	// OpenShell prints this where it put a credential.

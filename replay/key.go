@@ -1,6 +1,9 @@
 package replay
 
-import "strconv"
+import (
+	"encoding/binary"
+	"strconv"
+)
 
 // This file writes values as bytes, to be the keys of maps.
 
@@ -13,7 +16,7 @@ func appendWords(b []byte, words ...string) []byte {
 	return b
 }
 
-func appendInt(b []byte, n int) []byte { return append(strconv.AppendInt(b, int64(n), 10), ',') }
+func appendInt(b []byte, n int) []byte { return binary.AppendVarint(b, int64(n)) }
 
 func appendFlag(b []byte, flag bool) []byte {
 	if flag {
@@ -29,5 +32,5 @@ func (m *Message) appendKey(b []byte) []byte {
 
 func (s *Sender) appendKey(b []byte) []byte {
 	b = appendWords(appendWords(b, s.Binary, s.IP), s.Ancestors...)
-	return appendFlag(appendInt(b, s.Port), s.Traced)
+	return appendFlag(append(strconv.AppendInt(b, int64(s.Port), 10), ','), s.Traced) // in decimal, since senders are sorted by key
 }

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"hash/maphash"
 	"strings"
 
 	"receipts/event"
@@ -13,74 +12,48 @@ import (
 type recorder struct {
 	Options
 	traffic *Traffic
-	runs    []span
-	offset  int // of the run in hand
-	latest  int // position
+	runs    runNames
+	latest  position
 
-	flows   []*flow // of the runs that have ended
-	merged  map[mergeKey]*flow
-	shards  [shardCount]shard
-	seed    maphash.Seed
+	kinds   []*kind
+	byKey   map[string]*kind
 	senders map[string]*Senders
 	sharp   map[string][]policy.Glob // by host, the patterns that see ids
 	key     []byte
-	run
-}
 
-type mergeKey struct {
-	key     string
-	senders *Senders
+	flows  []*flow // of the runs that have ended
+	merged map[flowKey]*mergedFlow
+	run
 }
 
 // A run is what the recorder knows of the file in hand.
 type run struct {
 	name       string
-	byKey      map[string]route
-	ordered    []*flow
-	openers    map[string]map[string]Sender // by host
-	anyProcess map[string]bool              // by session
-	hashes     map[string]string            // by session, of the policy last loaded
-	reloaded   int                          // the position of the last reload
+	start      position
+	hosts      map[string]*host
+	busy       bool              // it has traffic in the window
+	anyProcess map[string]bool   // by session
+	hashes     map[string]string // by session, of the policy last loaded
+	reloaded   position          // of the last reload
 
 	checked [4]string // binary, host, method and path of the request before
 	held    sighting  // that request, which middleware may yet refuse
+	heldFor *host     // nil if none is held
 }
 
-// A route leads to a flow's shard without a look at the flow, which is seldom in the cache.
-type route struct {
-	flow  *flow
-	shard *shard
-}
-
-// A sighting is an event that has not been added to its flow.
-type sighting struct {
-	to       route
-	position int
-	path     string
-}
-
-func newRecorder(t *Traffic, opts Options) *recorder {
-	r := &recorder{
-		Options: opts, traffic: t, seed: maphash.MakeSeed(),
-		merged: map[mergeKey]*flow{}, senders: map[string]*Senders{}, sharp: map[string][]policy.Glob{},
+func newRecorder(t *Traffic, runs runNames, opts Options) *recorder {
+	return &recorder{
+		Options: opts, traffic: t, runs: runs, byKey: map[string]*kind{},
+		senders: map[string]*Senders{}, sharp: map[string][]policy.Glob{}, merged: map[flowKey]*mergedFlow{},
 	}
-	for i := range r.shards {
-		r.shards[i].shapes.byKey = map[string]shape{}
-	}
-	return r
 }
 
-func (r *recorder) start(name string) {
-	r.offset = r.latest
-	r.runs = append(r.runs, span{name, r.offset})
-	r.run = run{
-		name: name, byKey: map[string]route{},
-		openers: map[string]map[string]Sender{}, anyProcess: map[string]bool{}, hashes: map[string]string{},
-	}
+func (r *recorder) begin(name string) {
+	r.run = run{name: name, start: r.runs.start(name), hosts: map[string]*host{}, anyProcess: map[string]bool{}, hashes: map[string]string{}}
 }
 
 func (r *recorder) add(seq int, e *event.Event) {
-	switch r.latest = r.offset + seq; {
+	switch r.latest = r.start + position(seq); {
 	case e.Kind == event.Config:
 		r.configure(seq, e)
 	case e.Kind != event.Net && e.Kind != event.HTTP || e.Decision == "" || e.Decision == event.Review:
@@ -103,7 +76,7 @@ func (r *recorder) configure(seq int, e *event.Event) {
 	old, loaded := r.hashes[e.Session]
 	r.hashes[e.Session] = hash
 	same := hash != "" && old != "" && (strings.HasPrefix(hash, old) || strings.HasPrefix(old, hash)) // either may be abbreviated
-	late := len(r.ordered) > 0 && e.Session == "" && !strings.Contains(e.Message, " initial ")
+	late := r.busy && e.Session == "" && !strings.Contains(e.Message, " initial ")
 	if same || !loaded && !late && !strings.HasPrefix(e.Message, "Policy reloaded") {
 		return
 	}
@@ -127,8 +100,11 @@ func (r *recorder) echoes(e *event.Event) bool {
 		return false
 	}
 	same := this == r.checked
-	if same && e.Decision == event.Deny && e.Engine != "opa" && r.held.to.flow != nil {
-		r.held = sighting{}
+	if same && e.Decision == event.Deny && e.Engine != "opa" && r.heldFor != nil {
+		if k := r.held.kind; k.Senders != nil && k.WentThrough() {
+			r.heldFor.others[k.Senders] = true
+		}
+		r.heldFor = nil
 		r.traffic.Events--
 	}
 	if e.Engine == "opa" || e.Decision == event.Deny {
@@ -137,62 +113,75 @@ func (r *recorder) echoes(e *event.Event) bool {
 	return same && e.Decision == event.Allow
 }
 
-// release adds the held request to its flow.
+// release hands the held request to its host.
 func (r *recorder) release() {
-	if to := r.held.to; to.flow != nil {
-		to.shard.add(to.flow, r.held.position, r.held.path)
-		r.held = sighting{}
+	if r.heldFor != nil && r.heldFor.add(r.held) {
+		r.heldFor.count(r.kinds)
 	}
+	r.heldFor = nil
 }
 
 func (r *recorder) record(e *event.Event) {
 	r.release()
-	host, m := hostOf(e), messageOf(e)
-	if m.AnyProcess = r.NoIdentity; !m.AnyProcess && len(r.anyProcess) > 0 {
+	f := Flow{Message: messageOf(e), Port: e.Port, Decision: e.Decision, Guard: guardOf(e)}
+	if f.AnyProcess = r.NoIdentity; !f.AnyProcess && len(r.anyProcess) > 0 {
 		off, own := r.anyProcess[e.Session]
-		m.AnyProcess = off || !own && r.anyProcess[""]
+		f.AnyProcess = off || !own && r.anyProcess[""]
 	}
-	sender, named := senderOf(e), m.Method == "" || e.Binary != ""
-	port := e.Port
-	if !named && e.Fields[openshell.PortImplied] != "" && r.opened(host, port) == nil && len(r.openers[host]) > 0 {
-		port = 0 // its tunnel was on another port than its scheme's
+	var sender *Sender
+	if f.Method == "" || e.Binary != "" {
+		sender = new(senderOf(e))
 	}
 	inside, timed := r.Window.Holds(e)
+	opens := sender != nil && f.WentThrough()
+	if !inside && !opens {
+		return
+	}
+	h := r.host(hostOf(e))
+	if opens {
+		h.open(f.Port)
+	} else if sender == nil && e.Fields[openshell.PortImplied] != "" && h.openedElsewhere(f.Port) {
+		f.Port = 0 // its tunnel was on another port than its scheme's
+	}
 	if !inside {
-		if named && e.Decision != event.Deny {
-			r.open(host, sender)
-		}
+		h.others[r.only(*sender)] = true
 		return
 	}
 	r.traffic.Count(r.name, e, timed)
-	guard := guardOf(e)
-	r.key = m.appendKey(appendInt(appendWords(r.key[:0], host, e.Decision, guard), port))
-	if named {
-		r.key = sender.appendKey(r.key)
-	}
-	to, known := r.byKey[string(r.key)]
-	if !known {
-		to = r.newFlow(Flow{Message: m, Host: host, Port: port, Decision: e.Decision, Guard: guard})
-		if named {
-			to.flow.Senders = r.only(sender)
-		}
-		if named && to.flow.WentThrough() {
-			r.open(host, sender)
-		}
-	}
-	r.held = sighting{to, r.latest, pathOf(e, m)}
+	r.busy, r.heldFor, r.held = true, h, sighting{r.kind(&f, sender), r.latest, pathOf(e, f.Method)}
 }
 
-// newFlow adds the flow whose key is in r.key.
-func (r *recorder) newFlow(of Flow) route {
-	f := &flow{Flow: of, key: string(r.key), shard: &r.shards[maphash.Bytes(r.seed, r.key)%shardCount]}
+func (r *recorder) host(name string) *host {
+	h := r.hosts[name]
+	if h == nil {
+		name = strings.Clone(name)
+		if _, known := r.sharp[name]; !known {
+			r.sharp[name] = sharpGlobs(r.Policies, name)
+		}
+		h = newHost(name, r.sharp[name])
+		r.hosts[name] = h
+	}
+	return h
+}
+
+// kind returns that of a flow, whose sender is nil if the event names none.
+func (r *recorder) kind(f *Flow, sender *Sender) *kind {
+	r.key = f.appendKey(appendInt(appendWords(r.key[:0], f.Decision, f.Guard), f.Port))
+	if sender != nil {
+		r.key = sender.appendKey(r.key)
+	}
+	k := r.byKey[string(r.key)]
+	if k != nil {
+		return k
+	}
+	k = &kind{*f, uint64(len(r.kinds))}
+	k.runs, r.byKey[string(r.key)], r.kinds = r.runs, k, append(r.kinds, k)
 	// An event's text is part of a much larger string, which must not be kept.
-	for _, s := range []*string{&f.Host, &f.Decision, &f.Guard, &f.Method, &f.Query, &f.Operations, &f.Calls, &f.Tools, &f.MCPVersion} {
+	for _, s := range []*string{&k.Decision, &k.Guard, &k.Method, &k.Query, &k.Operations, &k.Calls, &k.Tools, &k.MCPVersion} {
 		*s = strings.Clone(*s)
 	}
-	if _, known := r.sharp[f.Host]; !known {
-		r.sharp[f.Host] = sharpGlobs(r.Policies, f.Host)
+	if sender != nil {
+		k.Senders = r.only(*sender)
 	}
-	f.sharp, r.byKey[f.key], r.ordered = r.sharp[f.Host], route{f, f.shard}, append(r.ordered, f)
-	return r.byKey[f.key]
+	return k
 }

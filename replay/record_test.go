@@ -10,7 +10,7 @@ import (
 )
 
 func TestRunsFoldIntoDistinctRequests(t *testing.T) {
-	const n = 3000 // more than a flow keeps waiting
+	const n = 6000 // more than a host keeps waiting
 	var long strings.Builder
 	for i := range n {
 		long.WriteString(sends("GET", fmt.Sprintf("/orgs/7/%s/%d", []string{"teams", "users"}[i%2], i), "l7"))
@@ -23,11 +23,11 @@ func TestRunsFoldIntoDistinctRequests(t *testing.T) {
 		t.Fatalf("%v %v", traffic.Requests, err)
 	}
 	users := traffic.Requests[1]
-	if users.Shape != "/orgs/*/users/*" || users.Count != 1+n/2 || len(users.Paths) != maxPaths || !users.More || users.Varies(2) || !users.Varies(4) {
+	if users.Shape != "/orgs/*/users/*" || users.Count != 1+n/2 || len(users.Paths()) != maxPaths || !users.More || users.Varies(2) || !users.Varies(4) {
 		t.Errorf("%+v", users)
 	}
-	if want := []Receipt{{"a", 2}, {"b", 3}, {"b", 5}}; len(users.Receipts) != maxReceipts || !slices.Equal(users.Receipts[:3], want) {
-		t.Errorf("receipts %v", users.Receipts)
+	if want := []Receipt{{"a", 2}, {"b", 3}, {"b", 5}}; len(users.Receipts()) != maxReceipts || !slices.Equal(users.Receipts()[:3], want) {
+		t.Errorf("receipts %v", users.Receipts())
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // A use is the traffic that one removed reach served.
 type use struct {
 	count, possible int
-	receipts        []Receipt
+	positions       []position
 	last            *Trial
 }
 
@@ -158,7 +158,7 @@ func (u *use) add(t *Trial, certain bool) {
 	}
 	u.last = t
 	for _, r := range t.Requests {
-		if u.receipts = firstReceipts(u.receipts, r.Receipts); certain {
+		if u.positions = earliest(u.positions, r.positions()); certain {
 			u.count += r.Count
 		} else {
 			u.possible += r.Count
@@ -167,7 +167,7 @@ func (u *use) add(t *Trial, certain bool) {
 }
 
 func (u *use) describe(runs int) *reachdelta.Use {
-	if u.receipts == nil {
+	if u.positions == nil {
 		return nil
 	}
 	out := &reachdelta.Use{Count: u.count, Possible: u.possible, Summary: "USED by " + report.Count(u.count, "recorded event")}
@@ -176,8 +176,9 @@ func (u *use) describe(runs int) *reachdelta.Use {
 	} else if u.possible > 0 {
 		out.Summary += fmt.Sprintf(", and possibly by %d more", u.possible)
 	}
-	out.Summary += ": " + Numbers(u.receipts, u.count+u.possible, runs)
-	for _, r := range u.receipts {
+	receipts := u.last.Requests[0].runs.receipts(u.positions)
+	out.Summary += ": " + Numbers(receipts, u.count+u.possible, runs)
+	for _, r := range receipts {
 		out.Receipts = append(out.Receipts, r.String())
 	}
 	return out

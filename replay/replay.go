@@ -47,9 +47,10 @@ type Group struct {
 	Receipts     []Receipt `json:"receipts"` // the first few
 	BeforeReload bool      `json:"before_reload,omitzero"`
 
-	first   *Request
-	senders []*Senders
-	shapes  int // how many Requests had a path that is not the first's
+	first     *Request
+	positions []position // of Receipts
+	senders   []*Senders
+	shapes    int // how many Requests had a path that is not the first's
 }
 
 // A Result is what a policy makes of some Traffic.
@@ -97,7 +98,7 @@ func Run(t *Traffic, p *policy.Policy) *Result {
 		r.Counts[g.Outcome] += g.Count
 	}
 	slices.SortStableFunc(r.Groups, func(a, b *Group) int {
-		return cmp.Or(slices.Index(outcomes, a.Outcome)-slices.Index(outcomes, b.Outcome), compareReceipts(a.Receipts[0], b.Receipts[0]))
+		return cmp.Or(slices.Index(outcomes, a.Outcome)-slices.Index(outcomes, b.Outcome), cmp.Compare(a.positions[0], b.positions[0]))
 	})
 	r.BinaryIdentity, r.Unseen = t.Identity(), r.unseen()
 	return r
@@ -199,11 +200,11 @@ func newGroup(r *Request) *Group {
 
 func (g *Group) add(r *Request) {
 	g.Count += r.Count
-	g.Receipts, g.BeforeReload = firstReceipts(g.Receipts, r.Receipts), g.BeforeReload && r.BeforeReload
+	g.positions, g.BeforeReload = earliest(g.positions, r.positions()), g.BeforeReload && r.BeforeReload
 	if !slices.Contains(g.senders, r.Senders) {
 		g.senders = append(g.senders, r.Senders)
 	}
-	if path := r.Path(); path != "" && !slices.Contains(g.Paths, path) {
+	if path := r.path(); path != "" && !slices.Contains(g.Paths, path) {
 		if g.shapes++; len(g.Paths) < maxReceipts {
 			g.Paths = append(g.Paths, path)
 		}
@@ -216,7 +217,7 @@ func (g *Group) finish() {
 	}
 	slices.Sort(g.Binaries)
 	g.Binaries = slices.Compact(g.Binaries)
-	g.Summary = g.first.String()
+	g.Summary, g.Receipts = g.first.String(), g.first.runs.receipts(g.positions)
 	if len(g.Paths) > 1 {
 		g.Summary += ", " + Some(g.Paths[1:], g.shapes-1)
 	}

@@ -149,7 +149,7 @@ func FuzzBody(f *testing.F) {
 	f.Add("", "tools/call,ping", "a,_MASKED_")
 	p := replayed(f, rule("a", "protocol: graphql, access: read-only")+rule("b", "protocol: mcp, "+allow("method: ping")), opens("/bin/a")).policy
 	f.Fuzz(func(t *testing.T, operations, calls, tools string) {
-		r := &Request{Shape: "/", Paths: []string{"/"}, Flow: &Flow{
+		r := &Request{Shape: "/", paths: "/", Flow: &Flow{
 			Message: Message{Method: "POST", Operations: operations, Calls: calls, Tools: tools},
 			Host:    "a.example.com", Port: 443, Senders: &Senders{List: []Sender{{Binary: "/bin/a", Port: 443}}},
 		}}

@@ -2,20 +2,17 @@ package replay
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"receipts/event"
 	"receipts/ingest/mask"
 	"receipts/policy"
-	"receipts/report"
 )
 
 const (
-	maxPaths    = 16 // that a Request keeps
-	maxReceipts = 10 // that a Request or a Group names
-	maxReloads  = 100
+	maxPaths   = 16 // that a Request keeps
+	maxReloads = 100
 )
 
 // A Flow is the recorded connections or requests that differ only in their paths.
@@ -28,6 +25,8 @@ type Flow struct {
 
 	// Senders are those who may have sent it. Equal sets are one pointer.
 	Senders *Senders
+
+	runs runNames
 }
 
 // A Request stands for those of a Flow that differ only in the ids in their
@@ -35,14 +34,18 @@ type Flow struct {
 type Request struct {
 	*Flow
 
-	Shape  string   // the path, with "*" for each id
-	Paths  []string // some that were seen; a mask.Mark alone stands for any
-	More   bool     // there were others
-	varies uint64   // the segments in which they differ
+	Shape string // the path, with "*" for each id
+	key   string // see appendKey
+	paths string // joined by separator: there can be very many, and lists are slow to collect
 
+	More         bool  // it had other paths than Paths
+	BeforeReload bool  // all of it came before its run's last policy reload
+	slot         int32 // in the tally that has it open, from 1
 	Count        int
-	Receipts     []Receipt // the first few
-	BeforeReload bool      // all of it came before its run's last policy reload
+
+	varies uint64 // the segments in which its paths differ
+	last   position
+	first  [maxReceipts]position
 }
 
 // A Message is what the log says was sent, apart from the path.
@@ -80,7 +83,10 @@ type Sender struct {
 }
 
 // Senders is a set of them, in order. It is never empty.
-type Senders struct{ List []Sender }
+type Senders struct {
+	List []Sender
+	key  string
+}
 
 // Binaries returns the known binaries, each once.
 func (s *Senders) Binaries() (binaries []string) {
@@ -100,27 +106,32 @@ func (f *Flow) WentThrough() bool { return f.Decision != event.Deny }
 // one before the first slash.
 func (r *Request) Varies(segment int) bool { return r.varies&(1<<min(segment, 63)) != 0 }
 
-// firstReceipts adds b to a, which it may change. Both are in order.
-func firstReceipts(a, b []Receipt) []Receipt {
-	for _, r := range b {
-		if len(a) == maxReceipts && compareReceipts(a[maxReceipts-1], r) <= 0 {
-			break
-		}
-		i, _ := slices.BinarySearchFunc(a, r, compareReceipts)
-		a = slices.Insert(a[:min(len(a), maxReceipts-1)], i, r)
+// Paths returns some that were seen. A mask.Mark alone stands for any.
+func (r *Request) Paths() []string {
+	if r.paths == "" {
+		return nil
 	}
-	return a
+	return strings.Split(r.paths, separator)
 }
 
-func compareReceipts(a, b Receipt) int { return cmp.Or(strings.Compare(a.Path, b.Path), a.Seq-b.Seq) }
+// FirstPath returns the first of Paths. A connection's is empty.
+func (r *Request) FirstPath() string {
+	path, _, _ := strings.Cut(r.paths, separator)
+	return path
+}
 
-// Path is the one path that was seen, or else the Shape.
-func (r *Request) Path() string {
-	if len(r.Paths) == 1 && r.Paths[0] != mask.Mark {
-		return r.Paths[0]
+// path is the one path that was seen, or else the Shape.
+func (r *Request) path() string {
+	if r.paths != mask.Mark && !strings.Contains(r.paths, separator) {
+		return r.paths
 	}
 	return r.Shape
 }
+
+// Receipts returns the first few.
+func (r *Request) Receipts() []Receipt { return r.runs.receipts(r.positions()) }
+
+func (r *Request) positions() []position { return r.first[:min(r.Count, maxReceipts)] }
 
 // String says what was sent, and where.
 func (r *Request) String() string {
@@ -128,28 +139,6 @@ func (r *Request) String() string {
 	if r.Port != 0 {
 		place = policy.Address(r.Host, []int{r.Port})
 	}
-	words := []string{cmp.Or(r.Method, "connect"), place + r.Path(), r.Calls, r.Tools, r.Operations}
+	words := []string{cmp.Or(r.Method, "connect"), place + r.path(), r.Calls, r.Tools, r.Operations}
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
-}
-
-// String writes a receipt as PATH#SEQ.
-func (r Receipt) String() string { return fmt.Sprintf("%s#%d", r.Path, r.Seq) }
-
-// Numbers writes receipts for a person: "receipts 4, 9 and 12 more". The files
-// are named if there are several runs.
-func Numbers(receipts []Receipt, count, runs int) string {
-	var parts []string
-	for i, r := range receipts {
-		if runs > 1 && (i == 0 || r.Path != receipts[i-1].Path) {
-			parts = append(parts, fmt.Sprintf("%s #%d", r.Path, r.Seq))
-		} else {
-			parts = append(parts, fmt.Sprint(r.Seq))
-		}
-	}
-	_, noun, _ := strings.Cut(report.Count(count, "receipt"), " ")
-	s := noun + " " + strings.Join(parts, ", ")
-	if count > len(receipts) {
-		s += fmt.Sprintf(" and %d more", count-len(receipts))
-	}
-	return s
 }

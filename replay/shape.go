@@ -46,20 +46,38 @@ func IsID(segment string) bool {
 	return len(segment) >= 8 && (changes >= 4 || digits >= 5)
 }
 
-// appendShape appends a path with a zero byte for each id.
-func appendShape(b []byte, path string) (_ []byte, hasID bool) {
-	for more := true; more; {
-		var segment string
-		if segment, path, more = strings.Cut(path, "/"); IsID(segment) {
-			b, hasID = append(b, 0), true
-		} else {
-			b = append(b, segment...)
+// appendShape appends a path with one byte in the place of each id.
+func appendShape(b []byte, path string, id byte) (_ []byte, hasID bool) {
+	copied, start, digit := 0, 0, false
+	for i := 0; i <= len(path); i++ {
+		if i < len(path) && path[i] != '/' {
+			digit = digit || path[i]-'0' <= 9
+			continue
 		}
-		if more {
-			b = append(b, '/')
+		if digit && IsID(path[start:i]) {
+			b, copied, hasID = append(append(b, path[copied:start]...), id), i, true
 		}
+		start, digit = i+1, false
 	}
-	return b, hasID
+	return append(b, path[copied:]...), hasID
+}
+
+// appendKey appends a path's shape, a separator, and whatever else sets it apart.
+func appendKey(key []byte, path string, sharp []policy.Glob) []byte {
+	key, hasID := appendShape(key, path, '*')
+	if key = append(key, separator...); !hasID {
+		return key
+	}
+	if key = append(key, '#'); strings.Contains(path, "*") { // which stars are ids?
+		key, _ = appendShape(key, path, separator[0])
+	}
+	switch {
+	case sharp == nil:
+		return key
+	case masked(path):
+		return append(key, path...)
+	}
+	return appendMatches(key, sharp, path)
 }
 
 func masked(s string) bool { return strings.Contains(s, mask.Mark) }
@@ -83,13 +101,11 @@ func pathGlobs(endpoints []*policy.Endpoint) (globs []policy.Glob) {
 // sharpGlobs returns the patterns for a host that might match one id and not another.
 func sharpGlobs(policies []*policy.Policy, host string) (sharp []policy.Glob) {
 	for _, p := range policies {
-		for _, r := range p.Rules {
-			for i, e := range r.Endpoints {
-				if e.Exact() && e.Host.Text == host || !e.Exact() && e.Host.Match(host) || masked(host) {
-					sharp = append(sharp, slices.DeleteFunc(pathGlobs(r.Endpoints[i:i+1]), func(g policy.Glob) bool { return !seesIDs(g) })...)
-				}
-			}
+		endpoints := p.OnHost(host)
+		if masked(host) {
+			endpoints = p.Endpoints()
 		}
+		sharp = append(sharp, slices.DeleteFunc(pathGlobs(endpoints), func(g policy.Glob) bool { return !seesIDs(g) })...)
 	}
 	return sharp
 }
@@ -112,11 +128,8 @@ func appendMatches(b []byte, globs []policy.Glob, path string) []byte {
 	}
 	for i, g := range globs {
 		if g.Match(canonical) {
-			b = appendInt(b, i)
+			b = appendInt(append(b, '='), i)
 		}
 	}
-	if strings.Contains(canonical, "%2F") {
-		b = append(b, '%')
-	}
-	return b
+	return appendFlag(b, strings.Contains(canonical, "%2F"))
 }

@@ -3,7 +3,6 @@ package replay
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"receipts/ingest/mask"
 	"receipts/internal/address"
@@ -27,7 +26,8 @@ type site struct {
 	matchers  []*policy.Matcher
 	paths     []policy.Glob
 	seesIDs   bool
-	rules     []policy.Glob // the binaries of each rule, as one pattern
+	vague     bool // its host or port is not known, so other sites will answer
+	rules     []*policy.Rule
 
 	binaries []string // one of each class; nil until needed
 	groups   map[*Senders][][]Sender
@@ -45,13 +45,21 @@ func (j *Judge) site(at place) *site {
 	for i, e := range s.all {
 		s.matchers = append(append(s.matchers, e.Allows...), e.Denies...)
 		if i == 0 || e.Rule != s.all[i-1].Rule {
-			s.rules = append(s.rules, policy.Glob{Pattern: automata.Union(patterns(e.Rule.Binaries)...)})
+			s.rules = append(s.rules, e.Rule)
 		}
 	}
 	s.paths = pathGlobs(s.all)
-	s.seesIDs = slices.ContainsFunc(s.paths, seesIDs)
+	s.seesIDs, s.vague = slices.ContainsFunc(s.paths, seesIDs), s.port == 0 || masked(s.host)
 	j.sites[at] = s
 	return s
+}
+
+// ruleGlobs returns the binaries of each rule, as one pattern.
+func (s *site) ruleGlobs() (globs []policy.Glob) {
+	for _, r := range s.rules {
+		globs = append(globs, policy.Glob{Pattern: automata.Union(patterns(r.Binaries)...)})
+	}
+	return globs
 }
 
 func patterns(globs []policy.Glob) []*automata.Pattern {
@@ -92,22 +100,20 @@ func (s stretch) keys() []string {
 // telling returns those of a request's paths that the site might answer differently.
 func (s *site) telling(r *Request) []string {
 	if s.seesIDs || r.Shape == "" {
-		return r.Paths
+		return r.Paths()
 	}
-	return r.Paths[:1]
+	return []string{r.FirstPath()}
 }
 
 // appendPaths appends what the site can see of a request's paths.
 func (s *site) appendPaths(key []byte, r *Request) []byte {
-	vague := s.port == 0 || masked(s.host) // so other sites will answer
 	last := len(key)
 	for i, path := range s.telling(r) {
 		start := len(key)
-		if vague || masked(path) {
-			key = append(key, strings.Join(r.Paths, " ")...)
-			break
+		if s.vague || masked(path) {
+			return append(append(key, separator...), r.paths...)
 		}
-		key = append(appendMatches(key, s.paths, path), ';')
+		key = appendMatches(key, s.paths, path)
 		if i > 0 && string(key[start:]) == string(key[last:start]) {
 			key = key[:start]
 		} else {
@@ -133,7 +139,7 @@ func (s *site) group(senders *Senders) [][]Sender {
 			key = sender.appendKey(key)
 		}
 		for _, rule := range s.rules {
-			key = appendFlag(key, rule.Match(sender.Binary) || slices.ContainsFunc(sender.Ancestors, rule.Match))
+			key = appendFlag(key, rule.Applies(sender.Binary, sender.Ancestors))
 		}
 		i, known := index[string(key)]
 		if !known {
@@ -170,7 +176,7 @@ func (j *Judge) binaries(s *site) []string {
 	if s.binaries == nil {
 		before := j.trial.Partial
 		j.trial.Partial = false
-		binaries := j.unmask(mask.Mark, automata.Bytes("\x00").Not(), s.rules)
+		binaries := j.unmask(mask.Mark, automata.Bytes("\x00").Not(), s.ruleGlobs())
 		if j.trial.Partial {
 			return binaries // and each Trial that asks will be marked in turn
 		}
@@ -183,7 +189,7 @@ func (j *Judge) binaries(s *site) []string {
 // every answer that further ancestors could.
 func (j *Judge) lineages(s *site, q policy.Request) [][]string {
 	found := [][]string{q.Ancestors}
-	if !slices.ContainsFunc(s.rules, func(rule policy.Glob) bool { return !rule.Match(q.Binary) }) {
+	if !slices.ContainsFunc(s.rules, func(rule *policy.Rule) bool { return !rule.Covers(q.Binary) }) {
 		return found
 	}
 	calls := q.JSONRPC

@@ -57,13 +57,6 @@ type Evidence struct {
 	run, unnamed, session string // of the latest event
 }
 
-// A Receipt is where an event is recorded. In a log, Seq is the number that it
-// would have in a chain of that log alone.
-type Receipt struct {
-	Path string `json:"path"`
-	Seq  int    `json:"seq"`
-}
-
 // Traffic is what some runs sent.
 type Traffic struct {
 	Evidence
@@ -84,9 +77,9 @@ type Reload struct {
 // of distinct Requests, not of receipts.
 func Read(sources []ingest.Source, opts Options) (*Traffic, error) {
 	t := &Traffic{}
-	r := newRecorder(t, opts)
+	r := newRecorder(t, namesOf(sources), opts)
 	for _, src := range sources {
-		r.start(src.Name)
+		r.begin(src.Name)
 		if err := t.Read(src, opts.From, r.add); err != nil {
 			return nil, err
 		}

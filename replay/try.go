@@ -199,10 +199,8 @@ func (j *Judge) ports(host string, r *Request) (ports []int) {
 	}
 	if slices.Contains(ports, 0) { // which no endpoint has, so it stands for all others
 		for _, p := range j.policies[0] {
-			for _, e := range p.Endpoints() {
-				if e.Host.Match(host) {
-					ports = append(ports, e.Ports...)
-				}
+			for _, e := range p.OnHost(host) {
+				ports = append(ports, e.Ports...)
 			}
 		}
 	}
@@ -226,7 +224,7 @@ func (j *Judge) trySender(s *site, q policy.Request, senders []Sender) {
 	case sender.Binary == "":
 		binaries, reason = j.binaries(s), BinaryUnknown
 	case masked(sender.Binary):
-		binaries = j.unmask(sender.Binary, fileBytes, s.rules)
+		binaries = j.unmask(sender.Binary, fileBytes, s.ruleGlobs())
 	}
 	q.Ancestors = slices.DeleteFunc(slices.Clone(sender.Ancestors), masked)
 	ips := s.addresses(sender.IP)

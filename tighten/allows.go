@@ -77,7 +77,7 @@ func (c *cutter) cutPreset(e *policy.Endpoint, a *allow, grants []grant, at path
 		c.keep(a.String()+" on "+describe(e)+" in "+e.Rule.Key, "the log does not show all that was sent")
 		return
 	}
-	edits := []edit{{at: at.to("access"), rename: "rules", with: []*yaml.Node{list(items(nil, grants)...)}}, {at: at.to("rules")}}
+	edits := []edit{{at: at.to("access"), rename: "rules", with: []*yaml.Node{yamlfile.List(items(nil, grants)...)}}, {at: at.to("rules")}}
 	whole := c.narrowed(e, a, "access", a.String()+" on "+describe(e), grants, edits)
 	for _, m := range a.matchers {
 		if c.endpoints[e].allows[m] == nil && (m.Method != http.MethodHead || !slices.ContainsFunc(a.requests, func(r *replay.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead })) {
@@ -106,12 +106,12 @@ func (a *allow) String() string {
 // items writes grants as items of rules, each like the one they replace, if any.
 func items(like *yaml.Node, grants []grant) (nodes []*yaml.Node) {
 	for i, g := range grants {
-		item := set(mapping(), "allow", flow(mapping()))
+		item := yamlfile.Set(yamlfile.Mapping(), "allow", yamlfile.Flow(yamlfile.Mapping()))
 		if like != nil {
 			item = again(like, i)
 		}
 		for k := 0; k < len(g.fields.Content); k += 2 {
-			set(yamlfile.Get(item, "allow"), g.fields.Content[k].Value, g.fields.Content[k+1])
+			yamlfile.Set(yamlfile.Get(item, "allow"), g.fields.Content[k].Value, g.fields.Content[k+1])
 		}
 		nodes = append(nodes, item)
 	}
@@ -156,7 +156,7 @@ func inside(outer policy.Glob) func(string) bool {
 
 func requestGrants(requests []*replay.Request, m *policy.Matcher, protocol string, limit int) (grants []grant) {
 	fits := inside(m.Path)
-	patterns, whole := map[string][]pattern{}, map[string]bool{}
+	patterns, whole := map[string][]string{}, map[string]bool{}
 	for _, r := range requests {
 		method := r.Method
 		if method == policy.WebSocketText && protocol != policy.WebSocket {
@@ -165,12 +165,12 @@ func requestGrants(requests []*replay.Request, m *policy.Matcher, protocol strin
 		if !plain(method) {
 			return nil
 		}
-		p := patternOf(r, false)
-		if p == nil || !fits(p.String()) {
-			p = patternOf(r, true)
-			whole[method] = whole[method] || p == nil || !fits(p.String())
+		glob := globOf(r, false)
+		if glob == "" || !fits(glob) {
+			glob = globOf(r, true)
+			whole[method] = whole[method] || glob == "" || !fits(glob)
 		}
-		patterns[method] = append(patterns[method], p)
+		patterns[method] = append(patterns[method], glob)
 	}
 	for _, method := range slices.Sorted(maps.Keys(patterns)) {
 		globs := []string{m.Path.Text}
@@ -187,7 +187,7 @@ func requestGrants(requests []*replay.Request, m *policy.Matcher, protocol strin
 }
 
 func lineFields(method, glob string) *yaml.Node {
-	return set(set(mapping(), "method", quoted(method)), "path", quoted(glob))
+	return yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "method", yamlfile.Quoted(method)), "path", yamlfile.Quoted(glob))
 }
 
 // operationGrants allows the root fields that were used, for each type of
@@ -213,7 +213,7 @@ func operationGrants(requests []*replay.Request, within *policy.Matcher) (grants
 				narrower.Fields = within.Fields
 			}
 		}
-		grants = append(grants, grant{narrower.String(), set(set(mapping(), "operation_type", quoted(kind)), "fields", flow(list(quotedAll(names)...)))})
+		grants = append(grants, grant{narrower.String(), yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "operation_type", yamlfile.Quoted(kind)), "fields", yamlfile.Flow(yamlfile.List(quotedAll(names)...)))})
 	}
 	return grants
 }
@@ -245,19 +245,23 @@ func callGrants(requests []*replay.Request, within *policy.Matcher, protocol str
 		}
 	}
 	for _, method := range slices.Sorted(maps.Keys(tools)) {
-		fields, names := set(mapping(), "method", quoted(method)), sortedSet(tools[method])
+		fields, names := yamlfile.Set(yamlfile.Mapping(), "method", yamlfile.Quoted(method)), sortedSet(tools[method])
 		narrower := policy.Matcher{Kind: policy.OnCall, Call: policy.Glob{Text: method}, Tools: asGlobs(names)}
 		if within != nil && slices.Equal(sortedSet(policy.Texts(within.Tools)), names) {
 			narrower.Tools = within.Tools
 		} else if names != nil {
-			set(fields, "tool", flow(set(mapping(), "any", list(quotedAll(names)...))))
+			yamlfile.Set(fields, "tool", yamlfile.Flow(yamlfile.Set(yamlfile.Mapping(), "any", yamlfile.List(quotedAll(names)...))))
 		}
 		grants = append(grants, grant{narrower.String(), fields})
 	}
 	return grants
 }
 
-func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+func sortedSet(names []string) []string {
+	names = append([]string(nil), names...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // asGlobs is for describing a Matcher that is never matched.
 func asGlobs(texts []string) (globs []policy.Glob) {

@@ -11,6 +11,7 @@ import (
 
 	"receipts/finding"
 	"receipts/internal/parallel"
+	"receipts/internal/yamlfile"
 	"receipts/policy"
 	"receipts/replay"
 	"receipts/report"
@@ -37,7 +38,7 @@ type drafter struct {
 // Draft proposes an enforcing policy that grants the allowed traffic. What was
 // denied, or went through only in audit mode, is granted only with grantDenied.
 func Draft(t *replay.Traffic, w replay.Window, grantDenied bool) (*Proposal, error) {
-	d := drafter{Proposal: newProposal("draft", t.Evidence, w), grantDenied: grantDenied, rules: mapping(), keys: map[string]bool{}, unnamed: map[*replay.Senders]bool{}}
+	d := drafter{Proposal: newProposal("draft", t.Evidence, w), grantDenied: grantDenied, rules: yamlfile.Mapping(), keys: map[string]bool{}, unnamed: map[*replay.Senders]bool{}}
 	if t.Damage != nil || t.Requests == nil {
 		return d.Proposal, nil
 	}
@@ -45,7 +46,7 @@ func Draft(t *replay.Traffic, w replay.Window, grantDenied bool) (*Proposal, err
 	for _, r := range slices.Concat(parallel.Map(destinations, (*destination).rules)...) {
 		d.addRule(r)
 	}
-	file := document{root: set(set(mapping(), "version", word("1")), "network_policies", d.rules), head: draftComment}
+	file := document{root: yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "version", yamlfile.Word("1")), "network_policies", d.rules), head: draftComment}
 	data, err := file.with(nil)
 	if err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func (to *destination) forgive() {
 	}
 	to.refused = slices.DeleteFunc(to.refused, func(r *replay.Request) bool {
 		return !r.More && slices.ContainsFunc(granted[of(r)], func(g *replay.Request) bool {
-			return subset(r.Paths, g.Paths) && (r.Senders == g.Senders || subset(r.Senders.Binaries(), g.Senders.Binaries()))
+			return subset(r.Paths(), g.Paths()) && (r.Senders == g.Senders || subset(r.Senders.Binaries(), g.Senders.Binaries()))
 		})
 	})
 }
@@ -206,9 +207,9 @@ func (d *drafter) addRule(rule draftRule) {
 		key = fmt.Sprintf("%s_%d", name, i)
 	}
 	d.keys[key] = true
-	paths := list()
+	paths := yamlfile.List()
 	for _, binary := range rule.binaries {
-		paths.Content = append(paths.Content, set(mapping(), "path", quoted(binary)))
+		paths.Content = append(paths.Content, yamlfile.Set(yamlfile.Mapping(), "path", yamlfile.Quoted(binary)))
 	}
 	if len(rule.binaries) == 0 {
 		d.Kept = append(d.Kept, Note{What: "the binaries of " + key, Why: "binary identity was off and the log names none; with it on, this rule grants nothing"})
@@ -216,7 +217,7 @@ func (d *drafter) addRule(rule draftRule) {
 	if rule.open {
 		d.Kept = append(d.Kept, Note{What: "anything may be sent to " + policy.Address(rule.to.host, []int{rule.to.port}), Why: "connections were logged, but no request"})
 	}
-	d.rules.Content = append(d.rules.Content, word(key), set(set(set(mapping(), "name", word(key)), "binaries", paths), "endpoints", list(rule.endpoints...)))
+	d.rules.Content = append(d.rules.Content, yamlfile.Word(key), yamlfile.Set(yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "name", yamlfile.Word(key)), "binaries", paths), "endpoints", yamlfile.List(rule.endpoints...)))
 }
 
 // check replays the traffic against the draft, and reports whether it may be written.

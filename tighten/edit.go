@@ -1,7 +1,6 @@
 package tighten
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ func replace(at path, with ...*yaml.Node) []edit { return []edit{{at: at, with: 
 
 // with returns the file with edits made.
 func (d document) with(edits []edit) ([]byte, error) {
-	root := clone(d.root)
+	root := yamlfile.Clone(d.root)
 	changes := map[*yaml.Node]edit{}
 	for _, e := range edits {
 		if n := e.at.find(root); n != nil {
@@ -51,17 +50,13 @@ func (d document) with(edits []edit) ([]byte, error) {
 		} else if e.with != nil {
 			last := len(e.at) - 1
 			parent := e.at[:last].find(root)
-			parent.Content = append(parent.Content, word(e.at[last].(string)), e.with[0])
+			parent.Content = append(parent.Content, yamlfile.Word(e.at[last].(string)), e.with[0])
 		}
 	}
 	sweep(root, changes)
 	refer(root, map[string]*yaml.Node{})
-	var b bytes.Buffer
-	encoder := yaml.NewEncoder(&b)
-	encoder.SetIndent(2)
-	err := encoder.Encode(&yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{root}, HeadComment: d.head, FootComment: d.foot})
-	err = cmp.Or(err, encoder.Close())
-	return blankLines(b.Bytes()), err
+	data, err := yamlfile.Encode(root, d.head, d.foot)
+	return blankLines(data), err
 }
 
 func sweep(n *yaml.Node, changes map[*yaml.Node]edit) {
@@ -76,7 +71,7 @@ func sweep(n *yaml.Node, changes map[*yaml.Node]edit) {
 		if e.each != "" {
 			sweep(child, changes)
 			for i, value := range e.with {
-				content = append(content, set(again(child, i), e.each, clone(value)))
+				content = append(content, yamlfile.Set(again(child, i), e.each, yamlfile.Clone(value)))
 			}
 			continue
 		}
@@ -88,7 +83,7 @@ func sweep(n *yaml.Node, changes map[*yaml.Node]edit) {
 			}
 		}
 		for i, added := range e.with {
-			if added = clone(added); i == 0 {
+			if added = yamlfile.Clone(added); i == 0 {
 				inherit(added, child, key)
 			}
 			content = append(content, added)
@@ -111,19 +106,10 @@ func inherit(n, old, key *yaml.Node) {
 	}
 }
 
-func clone(n *yaml.Node) *yaml.Node {
-	out := *n
-	out.Content = make([]*yaml.Node, len(n.Content))
-	for i, child := range n.Content {
-		out.Content[i] = clone(child)
-	}
-	return &out
-}
-
 // again returns copy number i of a node. Only the first, number 0, has its comments.
 func again(n *yaml.Node, i int) *yaml.Node {
 	if i == 0 {
-		return clone(n)
+		return yamlfile.Clone(n)
 	}
 	out := *n
 	out.HeadComment, out.LineComment, out.FootComment, out.Content = "", "", "", nil
@@ -133,40 +119,12 @@ func again(n *yaml.Node, i int) *yaml.Node {
 	return &out
 }
 
-// set gives a mapping's key a value, and keeps the old value's comment.
-func set(mapping *yaml.Node, key string, value *yaml.Node) *yaml.Node {
-	if old := yamlfile.Get(mapping, key); old != nil {
-		value.LineComment = old.LineComment
-		*old = *value
-	} else {
-		mapping.Content = append(mapping.Content, word(key), value)
-	}
-	return mapping
-}
-
-// word is a key, number or constant of ours, and is never text from a run.
-func word(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: s} }
-
-// quoted is a string that no version of YAML can read as anything else.
-func quoted(s string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: s}
-}
-
 func quotedAll(texts []string) []*yaml.Node {
 	nodes := make([]*yaml.Node, len(texts))
 	for i, s := range texts {
-		nodes[i] = quoted(s)
+		nodes[i] = yamlfile.Quoted(s)
 	}
 	return nodes
-}
-
-func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
-
-func list(items ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
-
-func flow(n *yaml.Node) *yaml.Node {
-	n.Style = yaml.FlowStyle
-	return n
 }
 
 func splitLines(s string) []string { return strings.Split(strings.TrimSuffix(s, "\n"), "\n") }

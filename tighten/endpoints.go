@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"receipts/internal/automata"
+	"receipts/internal/yamlfile"
 	"receipts/policy"
 	"receipts/replay"
 )
@@ -17,20 +18,20 @@ import (
 // This file writes the endpoints of a draft.
 
 func (to *destination) endpoint() *yaml.Node {
-	return set(set(mapping(), "host", quoted(to.host)), "port", word(fmt.Sprint(to.port)))
+	return yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "host", yamlfile.Quoted(to.host)), "port", yamlfile.Word(fmt.Sprint(to.port)))
 }
 
 func (to *destination) enforced(protocol string) *yaml.Node {
-	e := set(set(to.endpoint(), "protocol", word(protocol)), "enforcement", word("enforce"))
+	e := yamlfile.Set(yamlfile.Set(to.endpoint(), "protocol", yamlfile.Word(protocol)), "enforcement", yamlfile.Word("enforce"))
 	if slices.ContainsFunc(to.granted, func(r *replay.Request) bool { return strings.Contains(strings.ToUpper(r.Shape), "%2F") }) {
-		set(e, "allow_encoded_slash", word("true"))
+		yamlfile.Set(e, "allow_encoded_slash", yamlfile.Word("true"))
 	}
 	return e
 }
 
 // closed is an endpoint that takes connections and no request.
 func (to *destination) closed() *yaml.Node {
-	return set(set(to.enforced(policy.REST), "access", word("read-only")), "deny_rules", list(flow(lineFields("*", "/**"))))
+	return yamlfile.Set(yamlfile.Set(to.enforced(policy.REST), "access", yamlfile.Word("read-only")), "deny_rules", yamlfile.List(yamlfile.Flow(lineFields("*", "/**"))))
 }
 
 // endpoints grants requests: a GraphQL, MCP or JSON-RPC endpoint for each path
@@ -49,7 +50,7 @@ func (to *destination) endpoints(requests []*replay.Request) (endpoints []*yaml.
 		if shape == "" {
 			endpoints = append(endpoints, to.rest(byPath[""]))
 		} else if grants := bodyGrants(byPath[shape], protocols[shape]); grants != nil {
-			endpoints = append(endpoints, set(set(to.enforced(protocols[shape]), "path", quoted(shape)), "rules", list(items(nil, grants)...)))
+			endpoints = append(endpoints, yamlfile.Set(yamlfile.Set(to.enforced(protocols[shape]), "path", yamlfile.Quoted(shape)), "rules", yamlfile.List(items(nil, grants)...)))
 		}
 	}
 	if endpoints == nil {
@@ -84,19 +85,18 @@ func bodyGrants(requests []*replay.Request, protocol string) []grant {
 }
 
 func (to *destination) rest(requests []*replay.Request) *yaml.Node {
-	patterns := map[string][]pattern{}
+	patterns := map[string][]string{}
 	contested := map[[2]string]bool{}
 	for _, r := range to.refused {
 		contested[[2]string{r.Method, r.Shape}] = true
 	}
 	for _, r := range requests {
 		if !contested[[2]string{r.Method, r.Shape}] || r.More {
-			patterns[r.Method] = append(patterns[r.Method], patternOf(r, false))
+			patterns[r.Method] = append(patterns[r.Method], globOf(r, false))
 			continue
 		}
-		for _, path := range r.Paths { // some ids were refused, so only the others are granted
-			one := replay.Request{Flow: r.Flow, Shape: r.Shape, Paths: []string{path}}
-			patterns[r.Method] = append(patterns[r.Method], patternOf(&one, true))
+		for _, path := range r.Paths() { // some ids were refused, so only the others are granted
+			patterns[r.Method] = append(patterns[r.Method], globLike(path, r.Slashes, func(int) bool { return false }))
 		}
 	}
 	var grants []grant
@@ -108,12 +108,12 @@ func (to *destination) rest(requests []*replay.Request) *yaml.Node {
 			grants = append(grants, grant{fields: lineFields(method, glob)})
 		}
 		for _, path := range matching(globs, refused) {
-			denies = append(denies, flow(lineFields(method, literal(path))))
+			denies = append(denies, yamlfile.Flow(lineFields(method, literal(path))))
 		}
 	}
-	e := set(to.enforced(policy.REST), "rules", list(items(nil, grants)...))
+	e := yamlfile.Set(to.enforced(policy.REST), "rules", yamlfile.List(items(nil, grants)...))
 	if denies != nil {
-		set(e, "deny_rules", list(denies...))
+		yamlfile.Set(e, "deny_rules", yamlfile.List(denies...))
 	}
 	return e
 }
@@ -127,8 +127,8 @@ func (to *destination) refusedPaths(method string) (paths []string) {
 		}
 	}
 	for _, r := range to.refused {
-		for _, path := range r.Paths {
-			if r.Method == method && !hidden(path) && all(granted[r.Shape], func(g *replay.Request) bool { return !g.More && !slices.Contains(g.Paths, path) }) {
+		for _, path := range r.Paths() {
+			if r.Method == method && !hidden(path) && all(granted[r.Shape], func(g *replay.Request) bool { return !g.More && !slices.Contains(g.Paths(), path) }) {
 				paths = append(paths, path)
 			}
 		}

@@ -104,13 +104,13 @@ func (t *trimmer) cuts(u *grantUse, at path) (cuts []*Permission) {
 		}
 	}
 	if mayBeIrreversible(g) && !u.irreversible {
-		add("irreversible", "actions that cannot be undone", "set irreversible: false", replace(at.to("irreversible"), word("false"))...)
+		add("irreversible", "actions that cannot be undone", "set irreversible: false", replace(at.to("irreversible"), yamlfile.Word("false"))...)
 	}
 	for i := range u.limits {
 		for _, b := range u.bounds(i) {
 			if authority.Exceeds(b.Granted.Rat, b.Recommended.Rat) {
 				add("size limit", fmt.Sprintf("%s: %s %s%s", b.Bound, b.Granted, b.Unit, condition(g.Limits[i].When)), fmt.Sprintf("lower to %s: the largest was %s", b.Recommended, b.Largest),
-					replace(at.to("limits", i, b.Bound), word(b.Recommended.String()))...)
+					replace(at.to("limits", i, b.Bound), yamlfile.Word(b.Recommended.String()))...)
 			}
 		}
 	}
@@ -129,7 +129,7 @@ func condition(when authority.Match) (s string) {
 
 // rewrite returns the edit that leaves a list with only what was used of it.
 func (t *trimmer) rewrite(s *scope, at path) []edit {
-	out, old := flow(list()), at.find(t.file.root)
+	out, old := yamlfile.Flow(yamlfile.List()), at.find(t.file.root)
 	written := []*yaml.Node{old}
 	if old != nil && old.Kind == yaml.SequenceNode {
 		out.Style, written = old.Style, old.Content
@@ -157,7 +157,7 @@ func (t *trimmer) rewrite(s *scope, at path) []edit {
 		out.Content = append(out.Content, nodes...)
 	}
 	if out.Content == nil {
-		flow(out)
+		yamlfile.Flow(out)
 	}
 	return replace(at, out)
 }
@@ -177,7 +177,7 @@ func (t *trimmer) unusedRules(u *grantUse, at path) iter.Seq2[string, []edit] {
 		}
 		var otherwise []edit
 		if yamlfile.Get(node, "otherwise") == nil { // losing the last allow would change the default
-			otherwise = replace(at.to("otherwise"), word(u.grant.Otherwise.String()))
+			otherwise = replace(at.to("otherwise"), yamlfile.Word(u.grant.Otherwise.String()))
 		}
 		for i := range written.Content {
 			if r := &u.grant.Rules[first+i]; r.Effect == authority.Allow && !u.rules[first+i] {

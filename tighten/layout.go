@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"receipts/internal/text"
+	"receipts/internal/yamlfile"
 )
 
 // This file keeps what yamlfile and the YAML library drop: blank lines, aliases,
@@ -25,7 +26,7 @@ type document struct {
 
 // newDocument takes a file, and the tree that yamlfile made of it.
 func newDocument(root *yaml.Node, data []byte) document {
-	d := document{root: clone(root)}
+	d := document{root: yamlfile.Clone(root)}
 	var file yaml.Node
 	plain, err := text.Decode(data)
 	if err != nil || yaml.Unmarshal(plain, &file) != nil || len(file.Content) == 0 {

@@ -1,11 +1,9 @@
 package tighten
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
-	"receipts/ingest/mask"
 	"receipts/policy"
 	"receipts/replay"
 )
@@ -26,41 +24,45 @@ func patternLimit(requests []*replay.Request) int {
 	return min(max(budget/max(len(methods), 1), least), most)
 }
 
-// A pattern is the segments of a path glob, after its first slash.
-type pattern []string
-
-func (p pattern) String() string { return "/" + strings.Join(p, "/") }
-
 // canonicalPath returns a request's first path as a policy sees it, or "" if it is not known.
 func canonicalPath(r *replay.Request) string {
 	if r.Shape == "" {
 		return ""
 	}
-	canonical, _ := policy.CanonicalPath(r.Paths[0])
+	canonical, _ := policy.CanonicalPath(r.FirstPath())
 	return canonical
 }
 
-// patternOf returns a glob for all of a request's paths, or nil if they are not
-// known. Every id becomes "*", or with exact only those that were seen to vary.
-func patternOf(r *replay.Request, exact bool) pattern {
-	canonical := canonicalPath(r)
-	if canonical == "" {
-		return nil
+// globOf returns a glob for all of a request's paths, or "" if they are not known.
+// Every id becomes "*", or with exact only those that were seen to vary.
+func globOf(r *replay.Request, exact bool) string {
+	if r.Shape == "" {
+		return ""
 	}
-	// Segments are numbered as they were logged, so a path that had to be tidied is not exact.
-	exact = exact && canonical == r.Paths[0]
-	p := pattern(strings.Split(canonical[1:], "/"))
-	for i, segment := range p {
-		switch hidden := strings.Contains(segment, mask.Mark); {
-		case hidden && r.Slashes:
-			return append(p[:i], "**")
-		case hidden, replay.IsID(segment) && (!exact || r.Varies(i+1)):
-			p[i] = "*"
+	path := r.FirstPath()
+	if canonical, _ := policy.CanonicalPath(path); !exact && canonical == path && literal(path) == path && !hidden(path) {
+		return r.Shape
+	}
+	return globLike(path, r.Slashes, func(segment int) bool { return !exact || r.Varies(segment) })
+}
+
+// globLike returns a glob for a logged path, with "*" for what is masked and for
+// the ids that are open. With slashes, a mask may hide several segments.
+func globLike(path string, slashes bool, open func(segment int) bool) string {
+	canonical, _ := policy.CanonicalPath(path)
+	segments := strings.Split(canonical, "/")
+	for i, segment := range segments {
+		switch {
+		case hidden(segment) && slashes:
+			return strings.Join(append(segments[:i], "**"), "/")
+		// Segments are numbered as they were logged, which tidying changes.
+		case hidden(segment), replay.IsID(segment) && (canonical != path || open(i)):
+			segments[i] = "*"
 		default:
-			p[i] = literal(segment)
+			segments[i] = literal(segment)
 		}
 	}
-	return p
+	return strings.Join(segments, "/")
 }
 
 // literal writes part of a canonical path so that it is neither a glob nor,
@@ -76,73 +78,87 @@ func literal(s string) string {
 	return s
 }
 
-// generalise returns globs that cover patterns: as they are if there are few;
+// generalise returns globs that cover the given ones: the same if there are few;
 // else with many siblings as "*"; else cut short with "**". fits says whether a
 // wider glob may be used.
-func generalise(patterns []pattern, limit int, fits func(glob string) bool) []string {
-	current := distinct(patterns)
+func generalise(globs []string, limit int, fits func(glob string) bool) []string {
+	globs = sortedSet(globs)
 	deepest := 0
-	for _, p := range current {
-		deepest = max(deepest, len(p))
+	for _, glob := range globs {
+		deepest = max(deepest, strings.Count(glob, "/"))
 	}
-	for depth := 1; depth < deepest && len(current) > manyPatterns; depth++ {
-		foldSiblings(current, depth, fits)
+	for depth := 1; depth < deepest && len(globs) > manyPatterns; depth++ {
+		globs = foldSiblings(globs, depth, fits)
 	}
-	for depth := deepest - 1; depth >= 0 && len(current) > limit; depth-- {
-		widen(current, fits, func(p pattern) pattern {
-			if len(p) <= depth {
-				return nil
-			}
-			return slices.Concat(p[:depth], pattern{"**"})
+	for depth := deepest - 1; depth >= 0 && len(globs) > limit; depth-- {
+		globs = widen(globs, fits, func(glob string) (parent, rest string) {
+			parent, _, _ = splitAt(glob, depth)
+			return parent, "**"
 		})
 	}
-	return slices.Sorted(maps.Keys(current))
+	return globs
 }
 
-func distinct(patterns []pattern) map[string]pattern {
-	all := map[string]pattern{}
-	for _, p := range patterns {
-		all[p.String()] = p
-	}
-	return all
-}
-
-// foldSiblings makes a segment "*" where it has more than a few names under one parent.
-func foldSiblings(patterns map[string]pattern, depth int, fits func(string) bool) {
-	siblings := map[string][]string{}
-	crowded := false
-	for _, p := range patterns {
-		if depth >= len(p) {
+// splitAt cuts a glob around its segment at a depth, counted from 0 after the
+// first slash. The parent ends in a slash, or is empty if there is no such segment.
+func splitAt(glob string, depth int) (parent, name, below string) {
+	for i := range len(glob) {
+		if glob[i] != '/' {
 			continue
 		}
-		parent := p[:depth].String()
-		if names := siblings[parent]; len(names) <= few && !slices.Contains(names, p[depth]) {
-			siblings[parent], crowded = append(names, p[depth]), crowded || len(names) == few
+		if depth--; depth < 0 {
+			name, _, _ = strings.Cut(glob[i+1:], "/")
+			return glob[:i+1], name, glob[i+1+len(name):]
 		}
 	}
-	if !crowded {
-		return
-	}
-	widen(patterns, fits, func(p pattern) pattern {
-		if depth >= len(p) || p[depth] == "**" || len(siblings[p[:depth].String()]) <= few {
-			return nil
+	return "", "", ""
+}
+
+// foldSiblings makes a segment "*" where it has more than a few names under one
+// parent. The globs are sorted, so those under one parent are side by side.
+func foldSiblings(globs []string, depth int, fits func(string) bool) []string {
+	crowded := map[string]bool{}
+	var last string
+	var names []string
+	for _, glob := range globs {
+		parent, name, _ := splitAt(glob, depth)
+		if parent != last {
+			last, names = parent, names[:0]
 		}
-		return slices.Concat(p[:depth], pattern{"*"}, p[depth+1:])
+		if parent != "" && len(names) <= few && !slices.Contains(names, name) {
+			if names = append(names, name); len(names) > few {
+				crowded[parent] = true
+			}
+		}
+	}
+	if len(crowded) == 0 {
+		return globs
+	}
+	return widen(globs, fits, func(glob string) (parent, rest string) {
+		if parent, name, below := splitAt(glob, depth); name != "**" && crowded[parent] {
+			return parent, "*" + below
+		}
+		return "", ""
 	})
 }
 
-// widen replaces each pattern that has a wider one, if that fits.
-func widen(patterns map[string]pattern, fits func(string) bool, wider func(pattern) pattern) {
-	added := map[string]pattern{}
-	for glob, p := range patterns {
-		w := wider(p)
-		if w == nil {
+// widen replaces each glob that has a wider one, which is a parent and a rest, if that fits.
+func widen(globs []string, fits func(string) bool, wider func(glob string) (parent, rest string)) []string {
+	var wide, last string // the latest wider glob, and its parent
+	var ok bool
+	for i, glob := range globs {
+		parent, rest := wider(glob)
+		if parent == "" {
 			continue
 		}
-		if text := w.String(); added[text] != nil || fits(text) {
-			added[text] = w
-			delete(patterns, glob)
+		if parent != last || rest != wide[len(last):] {
+			wide, last = parent+rest, parent
+			ok = fits(wide)
+		}
+		if ok {
+			globs[i] = wide
 		}
 	}
-	maps.Copy(patterns, added)
+	slices.Sort(globs)
+	return slices.Compact(globs)
 }

@@ -161,7 +161,7 @@ func (c *cutter) cutBinaries(r *policy.Rule, at path) {
 		case strings.Contains(glob.Text, "*") && len(served) <= few && all(served, plain):
 			var items []*yaml.Node
 			for _, name := range served {
-				items = append(items, set(mapping(), "path", quoted(name)))
+				items = append(items, yamlfile.Set(yamlfile.Mapping(), "path", yamlfile.Quoted(name)))
 			}
 			c.propose(r, item.Line, "wildcard", glob.Text, narrowTo(served), replace(at.to(i), items...)).Used = served
 		}

@@ -212,7 +212,7 @@ func TestReplayNeverGuesses(t *testing.T) {
 				continue
 			}
 			for _, r := range trial.Requests {
-				for _, receipt := range r.Receipts {
+				for _, receipt := range r.Receipts() {
 					actual := truth[receipt.Seq-1]
 					if sure++; c.Answers[0].Decision.Reaches() != candidate.Written.Decide(&actual).Decision.Reaches() {
 						return fmt.Errorf("%+v is taken for %s under %s", actual, c.Answers[0].Decision, candidate.Data)

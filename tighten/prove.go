@@ -110,7 +110,7 @@ func (v *prover) prove(edits []edit) ([]byte, error) {
 }
 
 func addsNothing(before, after *policy.Policy) error {
-	d := reachdelta.Compare(before, after, reachdelta.Options{})
+	d := reachdelta.Compare(before, after, reachdelta.Options{AddedOnly: true})
 	if added := d.Risky(); len(added) > 0 {
 		return fmt.Errorf("reach would be added: %s", added[0].Summary)
 	}

@@ -57,7 +57,7 @@ func TestEachPartOfTheProofRefuses(t *testing.T) {
 	}{
 		{rules + rest + ", access: full}]}\nfilesystem_policy: {read_only: [/srv, /data]}", "", remove(path{"filesystem_policy", "read_only", 0}), "logs cannot speak for"},
 		{rules + rest + ", access: full, novelty: 1}]}", "", remove(r.to("endpoints", 0, "novelty")), "could not prove"},
-		{rules + rest + ", access: full}]}", sends("POST /x"), replace(r.to("endpoints", 0, "access"), word("read-only")), "no longer be allowed"}, // only audit mode would pass it
+		{rules + rest + ", access: full}]}", sends("POST /x"), replace(r.to("endpoints", 0, "access"), yamlfile.Word("read-only")), "no longer be allowed"}, // only audit mode would pass it
 		{rules + "host: a.example.com, port: 443}]}\n  s: {binaries: [], endpoints: [{" + rest + ", enforcement: enforce, access: read-only}]}", identityOff + opens("/bin/b"), remove(path{"network_policies", "s"}), "reach would be added"},
 	} {
 		data := []byte(c.policy)

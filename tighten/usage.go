@@ -75,7 +75,7 @@ func (u *usage) add(p *policy.Policy, t *replay.Trial) {
 // carrier picks the endpoint that a connection is credited to.
 func (u *usage) carrier(p *policy.Policy, t *replay.Trial, c *replay.Case) *policy.Endpoint {
 	for _, e := range p.At(c.Host, c.Port) {
-		covers := t.Requests[0].AnyProcess || e.Rule.Covers(c.Binary) || slices.ContainsFunc(c.Ancestors, e.Rule.Covers)
+		covers := t.Requests[0].AnyProcess || e.Rule.Applies(c.Binary, c.Ancestors)
 		if use := u.endpoints[e]; covers && use != nil && use.hosts[t.Requests[0].Host] {
 			return e
 		}

@@ -94,13 +94,17 @@ func Machine(accepting []int, moves ...Move) *Pattern {
 
 // appendStates copies an automaton to the end of another, renumbering it.
 func appendStates(all, states []state) []state {
-	offset := int32(len(all))
+	offset, n := int32(len(all)), 0
 	for _, s := range states {
-		s.edges = slices.Clone(s.edges)
-		for i := range s.edges {
-			s.edges[i].to += offset
+		n += len(s.edges)
+	}
+	edges := make([]edge, 0, n)
+	for _, s := range states {
+		for _, e := range s.edges {
+			edges = append(edges, edge{e.on, e.to + offset})
 		}
-		all = append(all, s)
+		all = append(all, state{slices.Clip(edges), s.accept})
+		edges = edges[len(edges):]
 	}
 	return all
 }

@@ -2,6 +2,7 @@
 //
 // Parse gives a tree with aliases and merge keys already resolved. Decode fills
 // a struct from a file and refuses unknown keys. A Reader walks a tree by hand.
+// Set and its fellows edit a tree, and Encode writes it.
 package yamlfile
 
 import (
@@ -141,13 +142,18 @@ func IsNull(n *yaml.Node) bool {
 
 // Get returns the value of a mapping's key, or nil.
 func Get(n *yaml.Node, key string) *yaml.Node {
-	if n == nil || n.Kind != yaml.MappingNode {
-		return nil
-	}
-	for i := 0; i < len(n.Content); i += 2 {
-		if n.Content[i].Value == key {
-			return n.Content[i+1]
-		}
+	if i := indexOf(n, key); i >= 0 {
+		return n.Content[i+1]
 	}
 	return nil
+}
+
+// indexOf returns where a key is in a mapping's Content, or -1.
+func indexOf(n *yaml.Node, key string) int {
+	for i := 0; n != nil && n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		if n.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
 }

@@ -1,0 +1,140 @@
+package replay
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"receipts/ingest/mask"
+	"receipts/policy"
+)
+
+// A host gathers its events, and counts many at a time. To count each as it comes
+// would spend most of the time waiting for memory.
+const (
+	chunkSize = 4 << 10 // bytes
+	maxChunks = 16
+)
+
+// A host is what one run sent to one name.
+type host struct {
+	chunk  strings.Builder // for each waiting event, a header and its path
+	chunks []string        // those that are full
+
+	lastPort int
+	ports    map[int]bool      // that were opened
+	others   map[*Senders]bool // who opened it in an event that is not counted
+
+	name     string
+	sharp    []policy.Glob // see sharpGlobs
+	flows    map[*kind]*flow
+	requests map[string]*Request // by kind and key
+}
+
+// A kind is all that sets a Flow apart, but its host. Kinds are few.
+type kind struct {
+	Flow          // with no Senders if the events name no binary
+	number uint64 // its index among the recorder's
+}
+
+// A flow is a Flow while runs are being read.
+type flow struct {
+	Flow
+	kind     *kind
+	start    position // of its first event
+	requests []*Request
+}
+
+// A sighting is one event.
+type sighting struct {
+	kind *kind
+	at   position
+	path string
+}
+
+func newHost(name string, sharp []policy.Glob) *host {
+	return &host{
+		name: name, sharp: sharp, lastPort: -1,
+		ports: map[int]bool{}, others: map[*Senders]bool{}, flows: map[*kind]*flow{}, requests: map[string]*Request{},
+	}
+}
+
+func (h *host) open(port int) {
+	if port != h.lastPort {
+		h.lastPort, h.ports[port] = port, true
+	}
+}
+
+// openedElsewhere reports whether h was opened, but never on this port.
+func (h *host) openedElsewhere(port int) bool {
+	return port != h.lastPort && len(h.ports) > 0 && !h.ports[port]
+}
+
+// add makes an event wait, and reports whether enough do.
+func (h *host) add(s sighting) (full bool) {
+	header := make([]byte, 0, 3*binary.MaxVarintLen64)
+	for _, n := range [...]uint64{s.kind.number, uint64(s.at), uint64(len(s.path))} {
+		header = binary.AppendUvarint(header, n)
+	}
+	if size := len(header) + len(s.path); h.chunk.Len()+size > h.chunk.Cap() {
+		size += min(2*h.chunk.Cap(), chunkSize)
+		h.closeChunk()
+		h.chunk.Grow(size)
+	}
+	h.chunk.Write(header)
+	h.chunk.WriteString(s.path)
+	return len(h.chunks) >= maxChunks
+}
+
+func (h *host) closeChunk() {
+	h.chunks = append(h.chunks, h.chunk.String())
+	h.chunk.Reset()
+}
+
+// next takes the first event off a chunk.
+func next(chunk string, kinds []*kind) (s sighting, rest string) {
+	var numbers [3]uint64
+	for i := range numbers {
+		n, size := binary.Uvarint([]byte(chunk[:min(len(chunk), binary.MaxVarintLen64)]))
+		numbers[i], chunk = n, chunk[size:]
+	}
+	return sighting{kinds[numbers[0]], position(numbers[1]), chunk[:numbers[2]]}, chunk[numbers[2]:]
+}
+
+// count adds the waiting events to their Requests.
+func (h *host) count(kinds []*kind) {
+	h.closeChunk()
+	t := newTally()
+	defer t.finish()
+	key := make([]byte, 0, 256)
+	for _, chunk := range h.chunks {
+		for chunk != "" {
+			var s sighting
+			s, chunk = next(chunk, kinds)
+			key = binary.AppendUvarint(key[:0], s.kind.number)
+			start := len(key)
+			key = appendKey(key, s.path, h.sharp)
+			r := h.requests[string(key)]
+			if r == nil {
+				whole := string(key)
+				r = h.newRequest(s, whole[start:])
+				h.requests[whole] = r
+			}
+			t.add(r, s.at, s.path)
+		}
+	}
+	h.chunks = nil
+}
+
+func (h *host) newRequest(s sighting, key string) *Request {
+	f := h.flows[s.kind]
+	if f == nil {
+		f = &flow{Flow: s.kind.Flow, kind: s.kind, start: s.at}
+		f.Host, h.flows[s.kind] = h.name, f
+	}
+	r := &Request{Flow: &f.Flow, key: key}
+	if shape, _, _ := strings.Cut(key, separator); shape != mask.Mark {
+		r.Shape = shape
+	}
+	f.requests = append(f.requests, r)
+	return r
+}

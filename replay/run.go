@@ -1,0 +1,165 @@
+package replay
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"receipts/internal/parallel"
+	"receipts/policy"
+)
+
+// This file ends a run: it settles who sent what, and folds the run into those before it.
+
+type flowKey struct {
+	host    string
+	kind    *kind
+	senders *Senders
+}
+
+// A mergedFlow is a flow of the runs that have ended.
+type mergedFlow struct {
+	*flow
+	byKey map[string]*Request // made when a second run has it
+}
+
+func (r *recorder) finish() {
+	r.release()
+	hosts := slices.Collect(maps.Values(r.hosts))
+	byHost := parallel.Map(hosts, func(h *host) []*flow { return h.finish(r.kinds, r.reloaded) })
+	for i, h := range hosts {
+		r.placeTunnels(h, byHost[i])
+	}
+	flows := slices.Concat(byHost...)
+	slices.SortFunc(flows, compareFlows)
+	for _, f := range flows {
+		key := flowKey{f.Host, f.kind, f.Senders}
+		if old := r.merged[key]; old != nil {
+			old.merge(f)
+		} else {
+			r.merged[key], r.flows = &mergedFlow{flow: f}, append(r.flows, f)
+		}
+	}
+	r.run = run{}
+}
+
+func compareFlows(a, b *flow) int { return cmp.Compare(a.start, b.start) }
+
+// finish counts what waits, and returns the host's flows in order.
+func (h *host) finish(kinds []*kind, reloaded position) []*flow {
+	h.count(kinds)
+	h.requests = nil
+	flows := slices.SortedFunc(maps.Values(h.flows), compareFlows)
+	upgraded := map[int][]string{} // paths, by port
+	for _, f := range flows {
+		for _, r := range f.requests {
+			if r.BeforeReload = r.last < reloaded; f.Upgrade == Yes && f.WentThrough() {
+				upgraded[f.Port] = append(upgraded[f.Port], r.Paths()...)
+			}
+		}
+	}
+	// A WebSocket message went to one of the paths that were upgraded.
+	for _, f := range flows {
+		for i := 0; f.Method == policy.WebSocketText && i < len(f.requests); i++ {
+			if r := f.requests[i]; r.Shape == "" && upgraded[f.Port] != nil {
+				r.paths = strings.Join(upgraded[f.Port], separator)
+				r.key, r.More, r.varies = separator+r.paths, false, 0
+			}
+		}
+	}
+	return flows
+}
+
+// placeTunnels gives the requests that name no binary all who opened their host and port.
+func (r *recorder) placeTunnels(h *host, flows []*flow) {
+	openers := map[int][]*Senders{} // by port; all of them under 0
+	opened := func(s *Senders) {
+		if port := s.List[0].Port; port != 0 {
+			openers[port] = append(openers[port], s)
+		}
+		openers[0] = append(openers[0], s)
+	}
+	for s := range h.others {
+		opened(s)
+	}
+	for _, f := range flows {
+		if f.Senders != nil && f.WentThrough() {
+			opened(f.Senders)
+		}
+	}
+	tunnels := map[int]*Senders{}
+	for _, f := range flows {
+		if f.Senders != nil {
+			continue
+		}
+		if tunnels[f.Port] == nil {
+			tunnels[f.Port] = r.union(openers[f.Port], f.Port)
+		}
+		f.Senders = tunnels[f.Port]
+	}
+}
+
+// only returns the set of one sender.
+func (r *recorder) only(s Sender) *Senders {
+	r.key = s.appendKey(r.key[:0])
+	set := r.senders[string(r.key)]
+	if set == nil {
+		set = &Senders{List: []Sender{s.clone()}, key: string(r.key)}
+		r.senders[set.key] = set
+	}
+	return set
+}
+
+// union joins sets of one sender. With none, someone unknown used the port.
+func (r *recorder) union(singles []*Senders, port int) *Senders {
+	if singles == nil {
+		return r.only(Sender{Port: port})
+	}
+	slices.SortFunc(singles, func(a, b *Senders) int { return strings.Compare(a.key, b.key) })
+	set := &Senders{}
+	var keys []string
+	for _, s := range slices.Compact(singles) {
+		set.List, keys = append(set.List, s.List[0]), append(keys, s.key)
+	}
+	set.key = strings.Join(keys, "\n")
+	r.senders[set.key] = cmp.Or(r.senders[set.key], set)
+	return r.senders[set.key]
+}
+
+// clone lets go of the event's text.
+func (s Sender) clone() Sender {
+	s.Binary, s.IP, s.Ancestors = strings.Clone(s.Binary), strings.Clone(s.IP), slices.Clone(s.Ancestors)
+	for i, ancestor := range s.Ancestors {
+		s.Ancestors[i] = strings.Clone(ancestor)
+	}
+	return s
+}
+
+// merge adds the same flow as a later run saw it.
+func (f *mergedFlow) merge(later *flow) {
+	if f.byKey == nil {
+		f.byKey = map[string]*Request{}
+		for _, r := range f.requests {
+			f.byKey[r.key] = r
+		}
+	}
+	t := newTally()
+	defer t.finish()
+	for _, o := range later.requests {
+		r := f.byKey[o.key]
+		if r == nil {
+			r = &Request{Flow: &f.Flow, Shape: o.Shape, key: o.key, BeforeReload: true}
+			f.byKey[r.key], f.requests = r, append(f.requests, r)
+		}
+		t.merge(r, o)
+	}
+}
+
+// requests returns those of all the runs.
+func (r *recorder) requests() (all []*Request) {
+	for _, f := range r.flows {
+		all, f.requests = append(all, f.requests...), nil
+	}
+	return all
+}
