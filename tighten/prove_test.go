@@ -10,6 +10,7 @@ import (
 	"receipts/event"
 	"receipts/finding"
 	"receipts/ingest"
+	"receipts/internal/yamlfile"
 	"receipts/replay"
 )
 
