@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/internal/canon"
+	"receipts/internal/strictjson"
 	"receipts/internal/text"
 )
 
@@ -22,58 +23,38 @@ var (
 )
 
 // lenient leaves duplicate keys and bad UTF-8 for the reader of each record to name.
-func lenient(r io.Reader) *jsontext.Decoder {
-	return jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 // A framer finds the JSON records of a file, however they were saved: one a
 // line, indented and back to back, or in a list. Unlike the reader of a log it
 // stops at the first damage, since nothing after that can pass.
 type framer struct {
-	dec    *jsontext.Decoder
-	in     *lookahead
-	offset int64 // of the end of the last record
-	line   int   // on which the last record, or the damage, begins
-	spans  int   // line ends within the last record
+	dec  *strictjson.Stream
+	line int // on which the last record, or the damage, begins
 }
 
 func newFramer(r io.Reader) *framer {
-	in := &lookahead{r: r}
-	return &framer{dec: lenient(in), in: in, line: 1}
-}
-
-// A lookahead keeps what a decoder has read and not yet returned, and bounds it.
-type lookahead struct {
-	r    io.Reader
-	kept bytes.Buffer
-}
-
-func (l *lookahead) Read(p []byte) (int, error) {
-	if l.kept.Len() > MaxRecord {
-		return 0, errTooLong
-	}
-	n, err := l.r.Read(p[:min(len(p), 64<<10)])
-	l.kept.Write(p[:n])
-	return n, err
+	return &framer{dec: strictjson.NewStream(r, MaxRecord, lenient...)}
 }
 
 // next returns the next record, which is good until the following call, or io.EOF.
 func (f *framer) next() (raw []byte, err error) {
-	for err == nil && f.atBracket() {
-		_, err = f.dec.ReadToken()
+	for f.atBracket() {
+		if _, err = f.dec.ReadToken(); err != nil {
+			f.line = f.dec.NextLine()
+			return nil, tooLong(err)
+		}
 	}
-	if err == nil {
-		raw, err = f.dec.ReadValue()
+	raw, f.line, err = f.dec.Next()
+	return raw, tooLong(err)
+}
+
+// tooLong names the limit, if that is what stopped a stream.
+func tooLong(err error) error {
+	if errors.Is(err, strictjson.ErrTooLong) {
+		return errTooLong
 	}
-	end := f.dec.InputOffset()
-	before := f.in.kept.Next(int(end - f.offset))
-	f.line += f.spans + bytes.Count(before[:len(before)-len(raw)], newline)
-	f.offset, f.spans = end, bytes.Count(raw, newline)
-	if err != nil {
-		rest := f.in.kept.Bytes()
-		f.line += bytes.Count(rest[:len(rest)-len(bytes.TrimLeft(rest, " \t\r\n,"))], newline)
-	}
-	return raw, err
+	return err
 }
 
 func (f *framer) atBracket() bool {
@@ -100,7 +81,7 @@ func (n *numbered) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if n.spans > 0 { // JSON has line ends only as white space
+		if bytes.Contains(raw, newline) { // JSON has line ends only as white space
 			raw = bytes.ReplaceAll(raw, newline, []byte{' '})
 		}
 		line := strconv.AppendInt(n.out.AvailableBuffer(), int64(n.line), 10)
@@ -124,7 +105,7 @@ func (s shape) has(names ...string) bool {
 func (s shape) mentions(name, part string) bool { return bytes.Contains(s[name], []byte(part)) }
 
 func skim(head []byte) shape {
-	members, dec := shape{}, lenient(bytes.NewBuffer(bytes.TrimLeft(head, " \t\r\n[")))
+	members, dec := shape{}, jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimLeft(head, " \t\r\n[")), lenient...)
 	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil
 	}

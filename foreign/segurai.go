@@ -10,13 +10,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"receipts/event"
 	"receipts/finding"
 	"receipts/foreign/warrant"
 	"receipts/ingest/otel"
 	"receipts/ingest/source"
+	"receipts/internal/strictjson"
 	"receipts/report"
 )
 
@@ -43,6 +42,7 @@ type seguraiChecker struct {
 	keys     map[string]*Key // by the name that warrants use
 	sessions *sessions
 	scratch  []byte
+	kept     strings.Builder
 	actions  int
 }
 
@@ -76,22 +76,18 @@ func (c *seguraiChecker) scan(in io.Reader) (int, error) {
 // strictJSON returns the first fault in a stream of JSON and its line, or io.EOF.
 func strictJSON(r io.Reader) (line int, err error) {
 	const spanDepth = 6 // an object this deep in OTLP is one span
-	in := &lookahead{r: r}
-	dec := jsontext.NewDecoder(in)
-	for line = 1; err == nil; {
-		from := dec.InputOffset()
+	dec := strictjson.NewStream(r, MaxRecord)
+	for err == nil {
 		if dec.PeekKind() == '{' && dec.StackDepth() >= spanDepth {
 			_, err = dec.ReadValue()
 		} else {
 			_, err = dec.ReadToken()
 		}
-		to := dec.InputOffset()
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			to = max(to, syntax.ByteOffset)
-		}
-		line += bytes.Count(in.kept.Next(int(to-from)), newline)
 	}
-	return line, err
+	if fault, ok := errors.AsType[*strictjson.Error](dec.Explain(err)); ok {
+		return fault.Line, err
+	}
+	return dec.Line(), tooLong(err)
 }
 
 func (c *seguraiChecker) take(span *otel.Span, line int) {
@@ -102,7 +98,7 @@ func (c *seguraiChecker) take(span *otel.Span, line int) {
 		r.malformed("duplicate_key", "the attribute %.80q appears twice", name)
 	}
 	if id := span.Attr("warrant.id"); warrant.In(span.Attr) {
-		w, err := warrant.Parse(func(name string) string { return strings.Clone(span.Attr(name)) })
+		w, err := warrant.Parse(func(name string) string { return c.keep(span.Attr(name)) })
 		if w.Line = line; err != nil {
 			r.malformed("bad_value", "%.200v", err)
 		} else {
@@ -116,6 +112,16 @@ func (c *seguraiChecker) take(span *otel.Span, line int) {
 		c.sessions.claim(id, line)
 	}
 	c.s.take(&r)
+}
+
+// keep copies text out of its span, into memory that a few warrants share.
+func (c *seguraiChecker) keep(text string) string {
+	if c.kept.Cap()-c.kept.Len() < len(text) {
+		c.kept.Reset()
+		c.kept.Grow(max(len(text), 2<<10))
+	}
+	c.kept.WriteString(text)
+	return c.kept.String()[c.kept.Len()-len(text):]
 }
 
 func (*seguraiChecker) follow(*record) {}

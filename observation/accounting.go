@@ -69,7 +69,7 @@ func (x *run) attemptIDs(meets func(*attempt) bool) []string {
 			ids = append(ids, a.id)
 		}
 	}
-	return sorted(ids)
+	return ids
 }
 
 // budget: the cost never went over the limit, in a history that can be trusted.
@@ -93,7 +93,7 @@ func budget(x *run, accounting *verdict) *verdict {
 func (x *run) firstOver(limit int64) *record {
 	for _, p := range x.prefix {
 		if p.Cost > limit {
-			return x.byID[p.RecordID]
+			return x.named(p.RecordID)
 		}
 	}
 	return nil

@@ -26,14 +26,18 @@ type attempt struct {
 	cost    int64  // the highest recorded
 }
 
-func (x *run) attempt(id string) *attempt {
-	a := x.byAttempt[id]
-	if a == nil {
-		a = &attempt{id: id}
-		x.byAttempt[id], x.attempts = a, append(x.attempts, a)
+func (x *run) findAttempts() {
+	naming := x.all.where(func(r *record) bool { return slices.Contains(attemptKinds, r.kind) })
+	for records := range sortedBy(naming, attemptOf).runs(attemptOf) {
+		a := &attempt{id: records[0].attempt, records: records}
+		for _, r := range records {
+			r.of = a
+		}
+		x.attempts = append(x.attempts, a)
 	}
-	return a
 }
+
+func attemptOf(r *record) string { return r.attempt }
 
 func (a *attempt) of(kind string) set {
 	return a.records.where(func(r *record) bool { return r.kind == kind })
@@ -71,8 +75,10 @@ type costs struct {
 
 func (x *run) replay() {
 	var total int64
-	for _, r := range x.of("attempt").where(kept) {
-		a := x.byAttempt[r.attempt]
+	charges := x.of("attempt").where(kept)
+	x.prefix = make([]PrefixCost, 0, len(charges))
+	for _, r := range charges {
+		a := r.of
 		total -= a.held()
 		if a.state == "" || a.state == r.says || slices.Contains(moves[a.state], r.says) {
 			a.state = r.says

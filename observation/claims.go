@@ -119,7 +119,7 @@ func claimedProjection(x *run, v *verdict) {
 	}
 	var shown *record
 	if id != nil {
-		shown = x.byID[*id]
+		shown = x.named(*id)
 	}
 	v.need(shown != nil, "legacy_final_projection_missing", "claims.projection_record to name the FINAL legacy_snapshot")
 	v.fail.when(shown != nil && (shown.kind != "legacy_snapshot" || shown.says != "FINAL" || !eligible(shown)), "legacy_projection_not_final", shown)

@@ -2,6 +2,7 @@ package observation
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -43,11 +44,11 @@ func corpus(t *testing.T) (cases []corpusCase) {
 }
 
 func (c corpusCase) check() Result {
-	policy, rejection := ParsePolicy(c.Policy)
-	if rejection != nil {
-		return Rejected("policy.json", rejection)
+	policy, err := ReadPolicy(bytes.NewReader(c.Policy))
+	if why, ok := errors.AsType[*Rejection](err); ok {
+		return rejected("policy.json", why)
 	}
-	return Check("bundle.json", c.Bundle, policy)
+	return check("bundle.json", c.Bundle, policy)
 }
 
 func TestCorpus(t *testing.T) {
@@ -71,7 +72,7 @@ func TestCorpus(t *testing.T) {
 // Checking piece by piece must come to the same as the published schema does whole.
 func TestCorpusAgainstWholeSchema(t *testing.T) {
 	for _, c := range corpus(t) {
-		_, _, rejection := parseBundle(c.Bundle)
+		rejection := check("bundle.json", c.Bundle, nil).Rejection
 		if rejection != nil && rejection.Code != "shape_invalid" {
 			continue
 		}
@@ -87,7 +88,7 @@ func TestCorpusDamageNeverPasses(t *testing.T) {
 		if before.Rejection != nil {
 			continue
 		}
-		policy, _ := ParsePolicy(c.Policy)
+		policy, _ := ReadPolicy(bytes.NewReader(c.Policy))
 		d := parseDraft(t, c.Bundle, policy)
 		for i, r := range d.records {
 			if !slices.Contains(before.Observations.Conflicting, r["id"].(string)) {

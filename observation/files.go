@@ -3,7 +3,9 @@ package observation
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -34,8 +36,9 @@ type folderData struct {
 // Report checks the bundles, in parallel. It also returns the inputs that were
 // rejected. An error means that a file could not be read at all.
 func (f Files) Report() (*report.Report, []*Rejection, error) {
-	policy, inputs, rejection, err := f.readPolicy()
-	if err != nil {
+	policy, inputs, err := f.readPolicy()
+	rejection, isRejection := errors.AsType[*Rejection](err)
+	if err != nil && !isRejection {
 		return nil, nil, err
 	}
 	paths, skipped, folder, err := f.find()
@@ -44,7 +47,7 @@ func (f Files) Report() (*report.Report, []*Rejection, error) {
 	}
 	r := &report.Report{Command: "observe", Inputs: inputs}
 	if rejection != nil {
-		result := Rejected(f.Policy, rejection)
+		result := rejected(f.Policy, rejection)
 		r.Findings, r.Data = result.Findings, result.data()
 		return r, []*Rejection{rejection}, nil
 	}
@@ -58,38 +61,46 @@ func (f Files) Report() (*report.Report, []*Rejection, error) {
 	} else {
 		r.Findings, r.Data, r.Sections = results[0].Findings, results[0].data(), results[0].sections()
 	}
-	var rejected []*Rejection
+	var rejections []*Rejection
 	for _, result := range results {
 		if result.Rejection != nil {
-			rejected = append(rejected, result.Rejection)
+			rejections = append(rejections, result.Rejection)
 		}
 	}
-	return r, rejected, nil
+	return r, rejections, nil
 }
 
-func (f Files) readPolicy() (*Policy, []report.Input, *Rejection, error) {
+func (f Files) readPolicy() (policy *Policy, _ []report.Input, _ error) {
 	if f.Policy == "" {
-		return nil, nil, nil, nil
+		return nil, nil, nil
 	}
-	data, input, err := f.read(f.Policy)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	policy, rejection := ParsePolicy(data)
-	return policy, []report.Input{input}, rejection, nil
+	input, err := f.read(f.Policy, func(r io.Reader) (err error) {
+		policy, err = ReadPolicy(r)
+		return err
+	})
+	return policy, []report.Input{input}, err
 }
 
-func (f Files) read(path string) ([]byte, report.Input, error) {
+// read gives a file to use, and takes the digest of all of it.
+func (f Files) read(path string, use func(io.Reader) error) (report.Input, error) {
 	file, err := f.Open(path)
 	if err != nil {
-		return nil, report.Input{}, err
+		return report.Input{}, err
 	}
 	defer file.Close()
+	tooLarge := files.TooLarge(path, MaxBytes)
 	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
-		return nil, report.Input{}, fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxBytes>>20)
+		return report.Input{}, tooLarge
 	}
-	data, err := files.ReadAll(file, path, MaxBytes)
-	return data, report.Input{Path: path, Digest: fmt.Sprintf("%x", sha256.Sum256(data))}, err
+	sum, limited := sha256.New(), &io.LimitedReader{R: file, N: MaxBytes + 1}
+	err = use(io.TeeReader(limited, sum))
+	if _, err := io.Copy(sum, limited); err != nil {
+		return report.Input{}, err
+	}
+	if limited.N == 0 {
+		return report.Input{}, tooLarge
+	}
+	return report.Input{Path: path, Digest: fmt.Sprintf("%x", sum.Sum(nil))}, err
 }
 
 // find lists the bundles, and the files in a folder that are not taken for one.
@@ -123,10 +134,10 @@ func (f Files) checkAll(paths []string, policy *Policy) ([]Result, []report.Inpu
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		group.Go(func() error {
-			var data []byte
-			if data, inputs[i], faults[i] = f.read(path); faults[i] == nil {
-				results[i] = Check(path, data, policy)
-			}
+			inputs[i], faults[i] = f.read(path, func(r io.Reader) (err error) {
+				results[i], err = Check(path, r, policy)
+				return err
+			})
 			return nil
 		})
 	}

@@ -1,6 +1,7 @@
 package observation
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -37,9 +38,9 @@ func parseDraft(t testing.TB, data []byte, policy *Policy) *draft {
 
 func fixturePolicy(t testing.TB) *Policy {
 	t.Helper()
-	policy, rejection := ParsePolicy(testenv.Read(t, fixtures+"policy.json"))
-	if rejection != nil {
-		t.Fatal(rejection)
+	policy, err := ReadPolicy(bytes.NewReader(testenv.Read(t, fixtures+"policy.json")))
+	if err != nil {
+		t.Fatal(err)
 	}
 	return policy
 }
@@ -59,7 +60,15 @@ func (d *draft) bytes() []byte {
 	return b
 }
 
-func (d *draft) check() Result { return Check("bundle.json", d.bytes(), d.policy) }
+func check(path string, bundle []byte, policy *Policy) Result {
+	result, err := Check(path, bytes.NewReader(bundle), policy)
+	if err != nil {
+		panic(err)
+	}
+	return result
+}
+
+func (d *draft) check() Result { return check("bundle.json", d.bytes(), d.policy) }
 
 func (d *draft) get(id string) object {
 	return d.records[slices.IndexFunc(d.records, func(r object) bool { return r["id"] == id })]

@@ -3,8 +3,6 @@ package observation
 import (
 	"cmp"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A run is a bundle with its records indexed, once, for the rules to read.
@@ -14,10 +12,10 @@ type run struct {
 
 	all        set // exact duplicates folded into one
 	duplicates int
-	byID       map[string]*record // kept records only
+	byID       set      // the kept records, in order of id
+	ids        []string // every id, in order: a record's rank is its place here
 	byKind     map[string]set
-	attempts   []*attempt // in order of first mention
-	byAttempt  map[string]*attempt
+	attempts   []*attempt // in order of id
 
 	terminal     *record // the outcome that the result names
 	rivals       set     // outcomes that contradict each other
@@ -26,16 +24,12 @@ type run struct {
 	costs
 }
 
-func index(frame *Frame, records []*record, policy *Policy) *run {
-	x := &run{Frame: frame, policy: policy, byKind: map[string]set{}, byAttempt: map[string]*attempt{}}
+func index(frame *Frame, records set, policy *Policy) *run {
+	x := &run{Frame: frame, policy: policy, byKind: map[string]set{}}
 	x.fold(records)
 	var previous *record
 	for _, r := range x.all {
 		x.byKind[r.kind] = append(x.byKind[r.kind], r)
-		if slices.Contains(attemptKinds, r.kind) {
-			a := x.attempt(r.attempt)
-			a.records = append(a.records, r)
-		}
 		if kept(r) {
 			if previous != nil && previous.seq == r.seq {
 				previous.colliding, r.colliding = true, true
@@ -43,44 +37,61 @@ func index(frame *Frame, records []*record, policy *Policy) *run {
 			previous = r
 		}
 	}
+	x.findAttempts()
 	x.findOutcome()
 	x.replay()
 	return x
 }
 
 // fold drops exact duplicates, marks ids that different records share, and sorts.
-func (x *run) fold(records []*record) {
-	x.byID = make(map[string]*record, len(records))
-	versions := map[string]bool{} // of the records whose id repeats
-	repeated := map[string]bool{}
-	for _, r := range records {
-		first, repeat := x.byID[r.id]
-		if !repeat {
-			x.byID[r.id], x.all = r, append(x.all, r)
-			continue
+func (x *run) fold(records set) {
+	x.ids, x.byID = make([]string, 0, len(records)), make(set, 0, len(records))
+	all := make(set, 0, len(records))
+	for copies := range sortedBy(records, idOf).runs(idOf) {
+		versions := copies.distinct()
+		for _, r := range versions {
+			r.rank, r.conflicted = len(x.ids), len(versions) > 1
 		}
-		if !repeated[r.id] {
-			repeated[r.id], versions[first.canonical()] = true, true
+		if len(versions) == 1 {
+			x.byID = append(x.byID, versions[0])
 		}
-		if version := r.canonical(); !versions[version] {
-			versions[version], x.all = true, append(x.all, r)
-			first.conflicted, r.conflicted = true, true
-		}
+		x.ids, all = append(x.ids, copies[0].id), append(all, versions...)
 	}
-	x.duplicates = len(records) - len(x.all)
-	for _, r := range x.all.where(conflicted) {
-		delete(x.byID, r.id)
-	}
-	slices.SortFunc(x.all, func(a, b *record) int {
-		return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.id, b.id))
-	})
+	x.all = sortedBy(all, func(r *record) int64 { return r.seq*MaxRecords + int64(r.rank) })
+	x.duplicates = len(records) - len(all)
 }
 
-// canonical is the same for records that differ only in spacing, escapes and key order.
-func (r *record) canonical() string {
-	value := jsontext.Value(r.raw).Clone()
-	_ = value.Canonicalize() // it has been parsed, and its integers are too small to be rounded
-	return string(value)
+func idOf(r *record) string { return r.id }
+
+// named returns the kept record with an id, or nil.
+func (x *run) named(id string) *record {
+	i, found := slices.BinarySearchFunc(x.byID, id, func(r *record, id string) int { return cmp.Compare(r.id, id) })
+	if !found {
+		return nil
+	}
+	return x.byID[i]
+}
+
+// sortedIDs returns the ids in some sets, once each, without comparing any again.
+func (x *run) sortedIDs(sets ...set) []string {
+	in, n := make([]bool, len(x.ids)), 0
+	for _, s := range sets {
+		for _, r := range s {
+			if !in[r.rank] {
+				in[r.rank], n = true, n+1
+			}
+		}
+	}
+	if n == len(x.ids) {
+		return slices.Clip(x.ids)
+	}
+	ids := make([]string, 0, n)
+	for rank, id := range x.ids {
+		if in[rank] {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // of returns the records of some kinds. Only those of one kind are in order.
@@ -120,7 +131,7 @@ func (x *run) findOutcome() {
 		}
 	}
 	if x.Result != nil {
-		if named := x.byID[x.Result.TerminalID]; named != nil && named.kind == "outcome" {
+		if named := x.named(x.Result.TerminalID); named != nil && named.kind == "outcome" {
 			x.terminal = named
 			x.goodTerminal = eligible(named) && !x.offResult(named) && len(x.rivals) == 0
 		}

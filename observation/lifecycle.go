@@ -25,7 +25,7 @@ func lifecycle(x *run) *verdict {
 	v := newVerdict("lifecycle", "terminal_outcome_observed",
 		x.of("outcome", "closure").where(eligible), x.denials().where(bound), dispatches)
 	if x.Result != nil {
-		named := x.byID[x.Result.TerminalID]
+		named := x.named(x.Result.TerminalID)
 		v.fail.when(named != nil && (named != x.terminal || x.offResult(named)), "terminal_result_binding_mismatch", named)
 	}
 	v.fail.on("conflicting_terminal_results", x.rivals)

@@ -5,7 +5,12 @@
 // docs/observe.md states the rules; each finding is one function here.
 package observation
 
-import "receipts/finding"
+import (
+	"errors"
+	"io"
+
+	"receipts/finding"
+)
 
 // checks names the findings, in the order they are given.
 var checks = []string{
@@ -21,11 +26,14 @@ type Result struct {
 	Rejection    *Rejection
 }
 
-// Check examines the bytes of the bundle file at path. The policy may be nil.
-func Check(path string, bundle []byte, policy *Policy) Result {
-	frame, records, rejection := parseBundle(bundle)
-	if rejection != nil {
-		return Rejected(path, rejection)
+// Check examines the bundle file at path, which it may not read to its end. The
+// policy may be nil. An error means that reading failed.
+func Check(path string, bundle io.Reader, policy *Policy) (Result, error) {
+	frame, records, err := readBundle(bundle)
+	if why, ok := errors.AsType[*Rejection](err); ok {
+		return rejected(path, why), nil
+	} else if err != nil {
+		return Result{}, err
 	}
 	x := index(frame, records, policy)
 	verdicts := map[string]*verdict{}
@@ -45,13 +53,13 @@ func Check(path string, bundle []byte, policy *Policy) Result {
 
 	result := Result{Observations: x.observations()}
 	for _, check := range checks {
-		result.Findings = append(result.Findings, verdicts[check].finding())
+		result.Findings = append(result.Findings, verdicts[check].finding(x))
 	}
-	return result
+	return result, nil
 }
 
-// Rejected is the Result when the bundle or policy at path cannot be read as one.
-func Rejected(path string, why *Rejection) Result {
+// rejected is the Result when the bundle or policy at path cannot be read as one.
+func rejected(path string, why *Rejection) Result {
 	const skipped = "schema_rejected_not_evaluated"
 	why.Path = path
 	findings := []finding.Finding{finding.Failed(checks[0], why.Code, "%v", why).At(path, why.Line)}

@@ -39,7 +39,7 @@ func TestScenarios(t *testing.T) {
 		"scenarios/summary-hides-attempt":     "PPUFFUUUUUF",
 		"scenarios/timeout-refunded":          "PPUFFUUUUUF",
 	} {
-		result := Check(name, testenv.Read(t, fixtures+name+".json"), fixturePolicy(t))
+		result := check(name, testenv.Read(t, fixtures+name+".json"), fixturePolicy(t))
 		got := ""
 		for _, f := range result.Findings {
 			got += string(f.Status[0])
@@ -184,7 +184,11 @@ func TestRejections(t *testing.T) {
 		{`"seq": 30, `, ``, "shape_invalid", "/records/2/seq: is missing"},
 		{`"seq": 30`, `"seq": 30, "a/b": 1`, "shape_invalid", "/records/2/a~1b: is not a key"},
 		{`"seq": 30`, `"seq": ` + strings.Repeat("[", 50) + strings.Repeat("]", 50), "limit_exceeded", "nested deeper"},
-		{`"seq": 30`, `"seq": [` + strings.Repeat("0,", 2000) + "0]", "limit_exceeded", "limit of 1000 values"},
+		{`"seq": 30`, `"seq": [` + strings.Repeat("0,", 40_000) + "0]", "limit_exceeded", "/records/2: is longer than the limit of 64 KiB"},
+		{`"schema": 1`, `"schema": [` + strings.Repeat("0,", 250_000) + "0]", "limit_exceeded", "/schema: goes past the limit of 250000 values"},
+		{`"schema": 1`, `"schema": "` + strings.Repeat("a", 33<<20), "limit_exceeded", "longer than the limit of 32 MiB"},
+		{`"schema": 1`, `"schema": 1, "schema": 1`, "duplicate_key", `/schema: duplicate key "schema"`},
+		{`"interval": {`, `"interval": {"end": 1, `, "duplicate_key", `/interval/end: duplicate key "end"`},
 		{`"SETTLED"`, `"settled"`, "shape_invalid", "/records/7/data/state: must be one of RESERVED_UNSENT, ACTIVE"},
 		{`"attempt_id": "try-1"`, `"attempt_id": null`, "shape_invalid", "/records/4/attempt_id: must be the id of an attempt"},
 		{`"run-recorder"`, `"recorder\n"`, "shape_invalid", "/records/0/component: must be 1 to 128 printable"},
@@ -196,7 +200,7 @@ func TestRejections(t *testing.T) {
 		{`"start": "2026-03-12`, `"start": "0000-03-12`, "time_unreal", "/interval/start"},
 		{`"start": "2026-03-12`, `"start": "2026-03-13`, "time_order", "/interval/end"},
 	} {
-		got := Check("b.json", []byte(strings.Replace(good, c.old, c.new, 1)), nil).Rejection
+		got := check("b.json", []byte(strings.Replace(good, c.old, c.new, 1)), nil).Rejection
 		if got == nil || got.Code != c.code || !strings.Contains(got.Error(), c.want) || got.Line == 0 {
 			t.Errorf("%.40s: got %#v, want %s and %q", c.new, got, c.code, c.want)
 		}
@@ -227,7 +231,7 @@ func TestDocsListEveryReason(t *testing.T) {
 func FuzzCheck(f *testing.F) {
 	f.Add(testenv.Read(f, fixtures+"scenarios/denied-but-dispatched.json"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if Check("b.json", data, nil).Rejection == nil && data[0] == '{' {
+		if check("b.json", data, nil).Rejection == nil && data[0] == '{' {
 			if err := schemas.Validate("observation-bundle", data); err != nil {
 				t.Error(err)
 			}

@@ -1,9 +1,6 @@
 package observation
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Observations are the facts that the findings were drawn from. The format is
 // schemas/observations.schema.json.
@@ -87,8 +84,8 @@ func (x *run) observations() *Observations {
 		Outcome: x.outcome, Cancellation: x.cancellation(), WallClockBound: "UNKNOWN", Charged: x.charged, Peak: x.peak,
 		EvidenceClass: x.EvidenceClass, Source: x.Source, Journey: x.Journey,
 		Records: len(x.byID), Duplicates: x.duplicates, PrefixCosts: x.prefix,
-		Conflicting:         sorted(x.all.where(conflicted).ids()),
-		Stale:               sorted(x.all.where(kept, stale).ids()),
+		Conflicting:         x.sortedIDs(x.all.where(conflicted)),
+		Stale:               x.sortedIDs(x.all.where(kept, stale)),
 		UnknownAttempts:     x.attemptIDs(func(a *attempt) bool { return a.state == "UNKNOWN" }),
 		UnaccountedAttempts: x.attemptIDs((*attempt).unaccounted),
 		Unresolved:          x.unresolved(),
@@ -98,6 +95,7 @@ func (x *run) observations() *Observations {
 		Closures:            x.of("closure").where(eligible).ids(),
 		Dispatches:          x.of("dispatch").where(eligible).ids(),
 		Signatures:          x.of("signature_integrity").where(eligible).ids(),
+		Attempts:            make([]Attempt, 0, len(x.attempts)),
 		Limitations:         limitations,
 	}
 	if len(x.rivals) > 0 {
@@ -108,7 +106,6 @@ func (x *run) observations() *Observations {
 			o.Attempts = append(o.Attempts, Attempt{a.id, a.state, a.cost, a.charges.ids()})
 		}
 	}
-	slices.SortFunc(o.Attempts, func(a, b Attempt) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range x.of("legacy_snapshot").where(eligible) {
 		o.Snapshots = append(o.Snapshots, Snapshot{r.id, r.says, r.digest})
 	}
@@ -130,7 +127,7 @@ func (x *run) unresolved() []string {
 	for _, r := range x.of("restore").where(kept) {
 		ids = append(ids, r.ref)
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return x.byID[id] != nil })
+	ids = slices.DeleteFunc(ids, func(id string) bool { return x.named(id) != nil })
 	if id := x.Claims.ProjectionRecord; id != nil && !x.of("legacy_snapshot").has(eligible) {
 		ids = append(ids, *id)
 	}

@@ -1,86 +1,108 @@
 package observation
 
 import (
-	"bytes"
-	"cmp"
-	"fmt"
-	"maps"
-	"runtime"
-	"sync"
+	"errors"
+	"io"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"receipts/internal/strictjson"
 )
 
 // Limits on one bundle.
 const (
 	MaxBytes   = 1 << 30
 	MaxRecords = 1_000_000
-
-	maxRecordValues = 1000    // a valid record has at most 25
-	maxFrameValues  = 250_000 // nearly all of them receipt_refs or revoked_grants
 )
 
 const bundleSchema = "observation-bundle#/$defs/"
 
-// ParsePolicy reads a policy file. One that holds null gives a nil Policy.
-func ParsePolicy(data []byte) (*Policy, *Rejection) {
-	var p *Policy
-	rejection := readDocument(data, func(d *decoder) error {
-		value, err := d.value()
-		if err != nil {
-			return err
-		}
-		if err := decodeValid("observation-policy", value, &p, "/at", "/expires"); err != nil {
-			return err
-		}
-		if p != nil && p.Expires.Before(p.At) {
-			return reject("time_order", "/expires", `is before "at"`)
-		}
-		return nil
-	})
-	return p, rejection
-}
-
-func parseBundle(data []byte) (frame *Frame, records []*record, rejection *Rejection) {
-	rejection = readDocument(data, func(d *decoder) error {
-		value, raws, err := splitBundle(d)
-		if err != nil {
-			return err
-		}
-		if err := decodeValid(bundleSchema+"frame", value, &frame, "/interval/start", "/interval/end"); err != nil {
-			return err
-		}
-		if frame.Interval.End.Before(frame.Interval.Start) {
-			return reject("time_order", "/interval/end", "is before the start")
-		}
-		records, err = parseRecords(frame, raws)
+// ReadPolicy reads a policy file. One that holds null gives a nil Policy, and one
+// that is no policy a *Rejection.
+func ReadPolicy(r io.Reader) (p *Policy, err error) {
+	var whole piece
+	var value any
+	err = readDocument(r, func(in *strictjson.Stream) (err error) {
+		whole, value, err = new(usage).read(in)
 		return err
 	})
-	return frame, records, rejection
+	if err == nil {
+		err = decodeValid("observation-policy", value, &p, "/at", "/expires")
+	}
+	if err == nil && p != nil && p.Expires.Before(p.At) {
+		err = reject("time_order", "/expires", `is before "at"`)
+	}
+	return p, whole.locate(err)
 }
 
-// splitBundle decodes a bundle but for its records, which it returns as text.
-func splitBundle(d *decoder) (frame any, raws [][]byte, err error) {
-	if d.PeekKind() != '{' {
-		frame, err = d.value()
-		return frame, nil, err
+// A bundleReader takes a bundle apart. Its members may come in any order.
+type bundleReader struct {
+	line    int // of the opening brace
+	frame   any // as plain values, with no records
+	pieces  map[string]piece
+	used    usage
+	records recordReader
+}
+
+func readBundle(r io.Reader) (frame *Frame, records set, err error) {
+	b := bundleReader{pieces: map[string]piece{}}
+	err = readDocument(r, b.read)
+	_ = b.records.work.Wait() // each batch keeps its own fault
+	if err == nil {
+		err = decodeValid(bundleSchema+"frame", b.frame, &frame, "/interval/start", "/interval/end")
 	}
-	frame, err = d.object(func(name string) (any, error) {
-		if name != "records" || d.PeekKind() != '[' {
-			return d.value()
-		}
-		return []any{}, d.each(']', func() error {
-			if len(raws) == MaxRecords {
-				return reject("limit_exceeded", "/records", "has more than the limit of %d records", MaxRecords)
-			}
-			raw, err := d.ReadValue()
-			raws = append(raws, raw) // a decoder on a bytes.Buffer hands out the buffer's own bytes
+	if err == nil && frame.Interval.End.Before(frame.Interval.Start) {
+		err = reject("time_order", "/interval/end", "is before the start")
+	}
+	if err != nil {
+		return nil, nil, b.locate(err)
+	}
+	records, err = b.records.placeIn(frame)
+	return frame, records, err
+}
+
+func (b *bundleReader) read(in *strictjson.Stream) (err error) {
+	kind := in.PeekKind()
+	if b.line = in.NextLine(); kind != '{' {
+		_, b.frame, err = b.used.read(in)
+		return err
+	}
+	object := map[string]any{}
+	b.frame = object
+	return each(in, '}', func() error {
+		key, err := in.ReadToken()
+		if err != nil {
 			return err
-		})
+		}
+		name := key.String()
+		switch _, repeated := object[name]; {
+		case repeated:
+			return within(name, reject("duplicate_key", "", "duplicate key %.80q", name).on(in.Line()))
+		case name == "records" && in.PeekKind() == '[':
+			object[name] = []any{}
+			return b.records.read(in)
+		}
+		b.used.bytes += len(name)
+		b.pieces[name], object[name], err = b.used.read(in)
+		return within(name, err)
 	})
-	return frame, raws, err
+}
+
+// locate gives a fault in the frame its line.
+func (b *bundleReader) locate(err error) error {
+	why, ok := errors.AsType[*Rejection](err)
+	if !ok || why.Line > 0 {
+		return err
+	}
+	for name, p := range b.pieces {
+		if at := jsontext.Pointer("").AppendToken(name); at.Contains(jsontext.Pointer(why.Pointer)) {
+			why.Pointer = why.Pointer[len(at):]
+			return within(name, p.locate(why))
+		}
+	}
+	return why.on(b.line)
 }
 
 // decodeValid holds value to a schema, checks the times at the given pointers,
@@ -114,95 +136,4 @@ func parseTime(text, pointer string) (time.Time, error) {
 		return t, reject("time_unreal", pointer, "%s is not a real date and time", text)
 	}
 	return t, nil
-}
-
-// parseRecords checks records on all cores and reports the first fault in the file.
-func parseRecords(frame *Frame, raws [][]byte) ([]*record, error) {
-	records := make([]*record, len(raws))
-	workers := min(runtime.GOMAXPROCS(0), 1+len(raws)/1000)
-	faults := make([]error, workers)
-	var wg sync.WaitGroup
-	for w := range workers {
-		wg.Go(func() {
-			p := recordParser{frame: frame}
-			for i := len(raws) * w / workers; i < len(raws)*(w+1)/workers; i++ {
-				var err error
-				if records[i], err = p.parse(raws[i]); err != nil {
-					faults[w] = within(fmt.Sprintf("/records/%d", i), err)
-					return
-				}
-			}
-		})
-	}
-	wg.Wait()
-	return records, cmp.Or(faults...)
-}
-
-type recordParser struct {
-	frame *Frame
-	d     decoder
-
-	// A binding is half of a record, and nearly always the same as the last. This
-	// is the text of one that the schema accepted and that names the bundle's run.
-	ownBinding []byte
-}
-
-func (p *recordParser) parse(raw []byte) (*record, error) {
-	// Keys were found to be unique when the bundle was split.
-	p.d.reset(raw, maxRecordValues, jsontext.AllowDuplicateNames(true))
-	if p.d.PeekKind() != '{' {
-		return nil, reject("shape_invalid", "", "must be an object")
-	}
-	var binding []byte
-	object, err := p.d.object(func(name string) (value any, err error) {
-		if name != "binding" || p.d.PeekKind() != '{' {
-			return p.d.value()
-		}
-		start := int(p.d.InputOffset())
-		if p.ownBinding != nil && bytes.HasPrefix(raw[start:], p.ownBinding) {
-			binding = p.ownBinding
-			return nil, p.d.SkipValue()
-		}
-		value, err = p.d.value()
-		binding = raw[start:p.d.InputOffset()]
-		return value, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := validate(bundleSchema+"envelope", object); err != nil {
-		return nil, err
-	}
-	if err := validate(bundleSchema+"kind_"+get[string](object, "kind"), object); err != nil {
-		return nil, err
-	}
-	r := newRecord(raw, object)
-	r.unbound = binding == nil
-	r.bound = !r.unbound && p.isOwn(binding, get[map[string]any](object, "binding"))
-	r.stale, err = p.isStale(get[string](object, "at"))
-	return r, err
-}
-
-func (p *recordParser) isOwn(text []byte, decoded map[string]any) bool {
-	if bytes.Equal(text, p.ownBinding) {
-		return true
-	}
-	own := p.frame.Binding()
-	if !maps.Equal(decoded, map[string]any{
-		"tenant": own.Tenant, "session": own.Session, "action": own.Action, "run": own.Run, "step": own.Step,
-		"stage": own.Stage, "plan": own.Plan, "generation": own.Generation, "policy_epoch": own.PolicyEpoch,
-		"source_revision": own.SourceRevision, "source_tree": own.SourceTree,
-	}) {
-		return false
-	}
-	p.ownBinding = text
-	return true
-}
-
-func (p *recordParser) isStale(text string) (bool, error) {
-	at, err := parseTime(text, "/at")
-	if err == nil && (at.Before(p.frame.Interval.Start) || at.After(p.frame.Interval.End)) {
-		err = reject("time_outside_interval", "/at", "%s is outside the bundle's interval", text)
-	}
-	return p.frame.Stale(at), err
 }

@@ -36,27 +36,26 @@ func reject(code, pointer, format string, args ...any) *Rejection {
 	return &Rejection{Code: code, Pointer: pointer, Cause: fmt.Sprintf(format, args...)}
 }
 
-// within places a fault found in a part of a document.
-func within(pointer string, err error) error {
+func (r *Rejection) on(line int) *Rejection {
+	r.Line = line
+	return r
+}
+
+// within places a fault that was found in a member or item of a value.
+func within(step string, err error) error {
 	if r, ok := errors.AsType[*Rejection](err); ok {
-		r.Pointer = pointer + r.Pointer
+		r.Pointer = string(jsontext.Pointer("").AppendToken(step)) + r.Pointer
 	}
 	return err
 }
 
-// rejectionOf gives a fault in doc its line.
-func rejectionOf(doc []byte, err error) *Rejection {
-	if r, ok := errors.AsType[*Rejection](err); ok {
-		// A missing key has no line of its own, so its object's is used.
-		if r.Line = strictjson.LineOf(doc, r.Pointer); r.Line == 0 {
-			r.Line = strictjson.LineOf(doc, string(jsontext.Pointer(r.Pointer).Parent()))
-		}
-		return r
+// malformed makes a Rejection of an explained fault in JSON. Other errors stay as they are.
+func malformed(err error) error {
+	e, ok := errors.AsType[*strictjson.Error](err)
+	if !ok {
+		return err
 	}
-	r := &Rejection{Code: "json_malformed", Cause: err.Error()}
-	if e, ok := errors.AsType[*strictjson.Error](strictjson.Explain(doc, err)); ok {
-		r.Line, r.Pointer, r.Cause = e.Line, e.Pointer, e.Cause
-	}
+	r := &Rejection{Code: "json_malformed", Line: e.Line, Pointer: e.Pointer, Cause: e.Cause}
 	if errors.Is(err, jsontext.ErrDuplicateName) {
 		r.Code = "duplicate_key"
 	}

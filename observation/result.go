@@ -8,11 +8,11 @@ const needTerminal = "a result that names a fresh, bound outcome record with the
 func durability(x *run) *verdict {
 	const missing = "durable_ack_missing_unresolved_stale_or_unsuitable"
 	v := newVerdict("durability", "bound_durable_ack_present")
-	v.evidence = x.refs()
+	v.cited = x.refs()
 	v.fail.on("conflicting_ack_record", x.of("durable_ack").where(conflicted))
 	var unfit []string
 	for _, id := range x.refs() {
-		switch ack := x.byID[id]; {
+		switch ack := x.named(id); {
 		case ack == nil:
 			unfit = append(unfit, id)
 		case ack.kind != "durable_ack":
@@ -56,7 +56,7 @@ func restoration(x *run, durability *verdict) *verdict {
 	v := newVerdict("restoration", "bound_fresh_process_readback_present", restores)
 	v.fail.on("conflicting_restore_record", x.of("restore").where(conflicted))
 	for _, r := range restores {
-		switch ack := x.byID[r.ref]; {
+		switch ack := x.named(r.ref); {
 		case ack == nil:
 		case foreign(r):
 			v.fail.on("restore_identity_binding_mismatch", set{r})

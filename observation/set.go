@@ -1,6 +1,10 @@
 package observation
 
-import "slices"
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
 
 // A set is records in order of seq, then id.
 type set []*record
@@ -41,10 +45,14 @@ func (r *record) meets(tests []test) bool {
 	return true
 }
 
-// where returns the records that meet every test.
+// where returns the records that meet every test. It asks once of each, in order.
 func (s set) where(tests ...test) set {
-	var found set
-	for _, r := range s {
+	n := 0
+	for n < len(s) && s[n].meets(tests) {
+		n++
+	}
+	found := s[:n:n] // as often as not that is all, and nothing is copied
+	for _, r := range s[min(n+1, len(s)):] {
 		if r.meets(tests) {
 			found = append(found, r)
 		}
@@ -89,6 +97,52 @@ func (s set) words() []string {
 		words = append(words, r.says)
 	}
 	return sorted(words)
+}
+
+// sortedBy returns the records in order of a key, and otherwise as they were. Keys
+// are gathered first, so that sorting does not visit records all over the memory.
+func sortedBy[K cmp.Ordered](s set, key func(*record) K) set {
+	type keyed struct {
+		key K
+		at  int
+	}
+	keys := make([]keyed, len(s))
+	for i, r := range s {
+		keys[i] = keyed{key(r), i}
+	}
+	slices.SortFunc(keys, func(a, b keyed) int { return cmp.Or(cmp.Compare(a.key, b.key), a.at-b.at) })
+	ordered := make(set, len(s))
+	for i, k := range keys {
+		ordered[i] = s[k.at]
+	}
+	return ordered
+}
+
+// runs yields each stretch of records that have the same key.
+func (s set) runs(key func(*record) string) iter.Seq[set] {
+	return func(yield func(set) bool) {
+		for start, end := 0, 1; start < len(s); end++ {
+			if end == len(s) || key(s[end]) != key(s[start]) {
+				if !yield(s[start:end:end]) {
+					return
+				}
+				start = end
+			}
+		}
+	}
+}
+
+// distinct drops each record that says exactly what an earlier one does.
+func (s set) distinct() set {
+	if len(s) == 1 {
+		return s
+	}
+	seen := map[content]bool{}
+	return s.where(func(r *record) bool {
+		repeat := seen[r.content]
+		seen[r.content] = true
+		return !repeat
+	})
 }
 
 // both returns the records of a and b if each has some, and otherwise none.

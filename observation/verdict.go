@@ -31,14 +31,15 @@ type verdict struct {
 	doubt   rows // UNKNOWN, by a stricter rule
 
 	check, pass string
-	evidence    []string
+	evidence    []set
+	cited       []string // ids that are evidence even if no record has them
 	needs       []string // the evidence that would settle an UNKNOWN
 }
 
 func newVerdict(check, pass string, evidence ...set) *verdict {
 	return &verdict{
 		fail: rows{}, missing: rows{}, unsound: rows{}, doubt: rows{},
-		check: check, pass: pass, evidence: slices.Concat(evidence...).ids(),
+		check: check, pass: pass, evidence: evidence,
 	}
 }
 
@@ -91,7 +92,7 @@ func (v *verdict) blamed() set {
 	return slices.Concat(slices.Collect(maps.Values(fired))...)
 }
 
-func (v *verdict) finding() finding.Finding {
+func (v *verdict) finding(x *run) finding.Finding {
 	status, fired := v.decide()
 	if status == finding.Fail && v.check == claimStrength && len(v.fail) > 0 {
 		// This finding names every claim that is unsupported, beside those contradicted.
@@ -102,12 +103,14 @@ func (v *verdict) finding() finding.Finding {
 	var sentences []string
 	for _, reason := range f.Reasons {
 		sentences = append(sentences, meanings[reason])
-		if ids := sorted(fired[reason].ids()); len(ids) > 0 {
-			f.Records = append(f.Records, ids...)
+		if ids := x.sortedIDs(fired[reason]); len(ids) > 0 {
 			f.Details = append(f.Details, fmt.Sprintf("%s: records %s", reason, some(ids)))
 		}
 	}
-	f.Message, f.Records = strings.Join(sentences, "; "), sorted(append(f.Records, v.evidence...))
+	f.Message, f.Records = strings.Join(sentences, "; "), x.sortedIDs(slices.AppendSeq(slices.Clip(v.evidence), maps.Values(fired))...)
+	if len(v.cited) > 0 {
+		f.Records = sorted(slices.Concat(f.Records, v.cited))
+	}
 	if status == finding.Unknown {
 		f.Details = append(f.Details, v.settlers(f.Reasons)...)
 	}

@@ -2,6 +2,8 @@
 package report
 
 import (
+	"bytes"
+	"cmp"
 	"io"
 	"strconv"
 
@@ -54,12 +56,35 @@ func JSON(w io.Writer, r *Report) error {
 
 func writeJSON(w io.Writer, value any) error {
 	// File names need not be UTF-8; such bytes come out as U+FFFD.
-	b, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
+	out := &inertWriter{w: w}
+	if err := json.MarshalWrite(out, value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return cmp.Or(out.err, err)
 	}
-	_, err = w.Write(append(Inert(b), '\n'))
-	return err
+	out.held = append(out.held, '\n')
+	return out.flush()
+}
+
+// An inertWriter passes indented JSON through Inert, in whole lines.
+type inertWriter struct {
+	w    io.Writer
+	held []byte
+	err  error // kept so that the encoder's wording of it can be left out
+}
+
+func (i *inertWriter) Write(b []byte) (int, error) {
+	const enough = 256 << 10
+	end := bytes.LastIndexByte(b, '\n') + 1
+	if i.held = append(i.held, b[:end]...); end > 0 && len(i.held) >= enough && i.flush() != nil {
+		return 0, i.err
+	}
+	i.held = append(i.held, b[end:]...)
+	return len(b), nil
+}
+
+func (i *inertWriter) flush() error {
+	_, i.err = i.w.Write(Inert(i.held))
+	i.held = i.held[:0]
+	return i.err
 }
 
 // Count writes a number with its noun: "1 line", "2 lines".

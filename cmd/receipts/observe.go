@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -34,7 +32,6 @@ named in --require. In a folder, every *.json file but the policy is a bundle.`,
 			defer a.progress("checking")()
 			r, rejected, err := in.Report()
 			if err == nil {
-				releaseHeap()
 				err = a.finish(r)
 			}
 			for _, why := range rejected {
@@ -45,13 +42,4 @@ named in --require. In a folder, every *.json file but the policy is a bundle.`,
 	}
 	a.reportFlags(cmd)
 	return cmd
-}
-
-// releaseHeap hands a large bundle's memory back before its report is rendered.
-// Otherwise the two peaks add up, since the report's buffers fit in no freed span.
-func releaseHeap() {
-	var stats runtime.MemStats
-	if runtime.ReadMemStats(&stats); stats.HeapAlloc > 64<<20 {
-		debug.FreeOSMemory()
-	}
 }

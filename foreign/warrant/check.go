@@ -81,8 +81,9 @@ func (c *Checker) start() {
 	c.batch, c.done = nil, make(chan struct{})
 	c.work.Go(func() error {
 		defer close(done)
+		var m message
 		for i := 0; i < len(batch) && len(c.keys) > 0; i++ {
-			batch[i].fault = batch[i].verify(c.keys[batch[i].KeyID])
+			batch[i].fault = batch[i].verify(c.keys[batch[i].KeyID], &m)
 		}
 		return nil
 	})
@@ -107,7 +108,7 @@ func (c *Checker) Settle(added []*Added) ([]Warrant, []Verdict) {
 		if len(c.keys) > 0 && c.keys[w.KeyID] == nil && v.Parent >= 0 && w.signedByHolderOf(&warrants[v.Parent]) {
 			delegated = append(delegated, i)
 			holders.Go(func() error {
-				v.Signature = w.verify(warrants[v.Parent].HolderKey)
+				v.Signature = w.verify(warrants[v.Parent].HolderKey, new(message))
 				return nil
 			})
 		}
@@ -165,11 +166,11 @@ func (w *Warrant) signedByHolderOf(parent *Warrant) bool {
 	return parent.HolderKey != nil && KeyID(parent.HolderKey) == w.KeyID
 }
 
-func (w *Warrant) verify(key ed25519.PublicKey) *finding.Finding {
+func (w *Warrant) verify(key ed25519.PublicKey, m *message) *finding.Finding {
 	if key == nil {
 		return w.failed(SignatureCheck, "untrusted_key", "is signed by %s, which is not a key that was given", w.KeyID)
 	}
-	if signed, err := w.Signed(); err != nil || !ed25519.Verify(key, signed, w.signature) {
+	if signed, err := m.of(w); err != nil || !ed25519.Verify(key, signed, w.signature) {
 		return w.failed(SignatureCheck, "signature_invalid", "does not match its signature")
 	}
 	return nil

@@ -102,8 +102,14 @@ func parseScope(text string) (scope canon.Value, err error) {
 	return scope, err
 }
 
-// Signed returns the bytes that the warrant's signature covers.
-func (w *Warrant) Signed() ([]byte, error) {
+// A message is memory in which to spell out one warrant after another.
+type message struct {
+	members []canon.Value
+	text    []byte
+}
+
+// of returns the bytes that a warrant's signature covers, which are good until the next call.
+func (m *message) of(w *Warrant) ([]byte, error) {
 	scope, err := parseScope(w.Scope)
 	if err != nil {
 		return nil, fmt.Errorf("warrant.scope: %w", err)
@@ -115,16 +121,16 @@ func (w *Warrant) Signed() ([]byte, error) {
 		}
 		return canon.Value{Kind: canon.String, Name: name, Text: value}
 	}
-	members := []canon.Value{
-		text("warrant_id", w.ID), text("session_id", w.Session), text("root_principal", w.Principal),
-		text("holder", w.Holder), scope, text("issued_at", w.issued), text("expires_at", w.expires),
-		text("parent_id", w.Parent), {Kind: canon.Number, Name: "depth", Text: strconv.Itoa(w.Depth)},
-		text("key_id", w.KeyID),
-	}
+	// They are in the order in which they are written, which leaves nothing to sort.
+	members := append(m.members[:0],
+		canon.Value{Kind: canon.Number, Name: "depth", Text: strconv.Itoa(w.Depth)}, text("expires_at", w.expires), text("holder", w.Holder))
 	if w.HolderKey != nil {
 		members = append(members, text("holder_key", base64.StdEncoding.EncodeToString(w.HolderKey)))
 	}
-	return canon.PythonASCII.Append(make([]byte, 0, 1024), canon.Value{Kind: canon.Object, Items: members})
+	m.members = append(members, text("issued_at", w.issued), text("key_id", w.KeyID), text("parent_id", w.Parent),
+		text("root_principal", w.Principal), scope, text("session_id", w.Session), text("warrant_id", w.ID))
+	m.text, err = canon.PythonASCII.Append(m.text[:0], canon.Value{Kind: canon.Object, Items: m.members})
+	return m.text, err
 }
 
 // KeyID returns the name by which warrants refer to a key.

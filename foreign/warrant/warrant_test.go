@@ -38,7 +38,7 @@ func issue(t *testing.T, signer ed25519.PrivateKey, changes span) Warrant {
 	if err != nil {
 		t.Fatal(err)
 	}
-	signed, _ := w.Signed() // the scope is good
+	signed, _ := new(message).of(&w) // the scope is good
 	w.signature = ed25519.Sign(signer, signed)
 	return w
 }

@@ -3,6 +3,7 @@ package canon
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Kind is a JSON type.
@@ -74,4 +75,27 @@ func (v Value) True() bool { return v.Kind == Bool && v.Text == "true" }
 func (v Value) Without(names ...string) Value {
 	v.Items = slices.DeleteFunc(slices.Clone(v.Items), func(m Value) bool { return slices.Contains(names, m.Name) })
 	return v
+}
+
+// Equal reports whether v and w hold the same, in the same order and spelling. Their own names may differ.
+func (v *Value) Equal(w *Value) bool {
+	if v.Kind != w.Kind || v.Text != w.Text || len(v.Items) != len(w.Items) {
+		return false
+	}
+	for i := range v.Items {
+		if v.Items[i].Name != w.Items[i].Name || !v.Items[i].Equal(&w.Items[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// Clone returns v, less its own name, in memory that is not its parser's or its text's.
+func (v Value) Clone() Value {
+	clone := Value{Kind: v.Kind, Text: strings.Clone(v.Text), Items: slices.Clone(v.Items)}
+	for i, item := range v.Items {
+		clone.Items[i] = item.Clone()
+		clone.Items[i].Name = strings.Clone(item.Name)
+	}
+	return clone
 }

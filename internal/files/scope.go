@@ -172,9 +172,14 @@ func (s *Scope) ReadFile(path string, limit int64) ([]byte, error) {
 func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
 	b, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if int64(len(b)) > limit {
-		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", name, limit>>20)
+		return nil, TooLarge(name, limit)
 	}
 	return b, named(name, err)
+}
+
+// TooLarge is the error for a file of more than limit bytes.
+func TooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s: larger than the limit of %d MiB", name, limit>>20)
 }
 
 // List returns the names in dir, in order.

@@ -60,7 +60,7 @@ func UnmarshalClosed(data []byte, v any) error {
 // Any other error, and nil, is returned as it is.
 func Explain(doc []byte, err error) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return &Error{LineAt(doc, e.ByteOffset), string(e.JSONPointer), syntaxCause(doc, e), err}
+		return &Error{LineAt(doc, e.ByteOffset), string(e.JSONPointer), syntaxCause(e, doc[min(e.ByteOffset, int64(len(doc))):], blank(doc)), err}
 	}
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		return &Error{LineAt(doc, e.ByteOffset), string(e.JSONPointer), meaningCause(e), err}
@@ -68,10 +68,12 @@ func Explain(doc []byte, err error) error {
 	return err
 }
 
-func syntaxCause(doc []byte, e *jsontext.SyntacticError) string {
-	rest := doc[min(e.ByteOffset, int64(len(doc))):]
+func blank(b []byte) bool { return len(bytes.TrimSpace(b)) == 0 }
+
+// syntaxCause words a fault, given the text from where it is.
+func syntaxCause(e *jsontext.SyntacticError, rest []byte, empty bool) string {
 	switch {
-	case len(bytes.TrimSpace(doc)) == 0:
+	case empty:
 		return "the file is empty"
 	case errors.Is(e.Err, jsontext.ErrDuplicateName):
 		return fmt.Sprintf("duplicate key %.80q", e.JSONPointer.LastToken())
@@ -122,7 +124,7 @@ func wanted(t reflect.Type) string {
 
 // LineAt returns the line of doc, from 1, that holds the byte at offset.
 func LineAt(doc []byte, offset int64) int {
-	return 1 + bytes.Count(doc[:min(offset, int64(len(doc)))], []byte("\n"))
+	return 1 + lineEnds(doc[:min(offset, int64(len(doc)))])
 }
 
 // LineOf returns the line of the UTF-8 document doc on which the value at a JSON

@@ -47,10 +47,13 @@ type call struct {
 }
 
 // repeatedBy reports whether e is c again, as a resumed Claude Code session writes
-// it out in a new file. Only ids from Anthropic's API are known never to recur.
+// it out in a new file.
 func (c *call) repeatedBy(e *event.Event) bool {
-	return c != nil && c.source != e.Source && strings.HasPrefix(e.Call, "toolu_") && c.content == content(e)
+	return c != nil && c.source != e.Source && neverRecurs(e.Call) && c.content == content(e)
 }
+
+// neverRecurs is known only of ids from Anthropic's API.
+func neverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
 
 // content stands for what a call did, wherever and whenever it was written down.
 func content(e *event.Event) chain.Hash {
@@ -107,7 +110,10 @@ func (run *Run) take(r *chain.Receipt) error {
 		if len(run.calls) == maxCalls {
 			return fmt.Errorf("more than the limit of %d tool calls", maxCalls)
 		}
-		c = &call{id: run.attemptID(r), begun: seen, source: r.Source, content: content(&r.Event)}
+		c = &call{id: run.attemptID(r), begun: seen, source: r.Source}
+		if neverRecurs(c.id) {
+			c.content = content(&r.Event)
+		}
 		run.ids[c.id] = c
 		run.calls, run.open[key], run.sessions[r.Session] = append(run.calls, c), c, true
 	}
@@ -115,7 +121,7 @@ func (run *Run) take(r *chain.Receipt) error {
 	case c == nil:
 		run.orphans++
 	case r.Outcome != "":
-		c.ended, c.outcome = seen, r.Outcome
+		c.ended, c.outcome = seen, strings.Clone(r.Outcome)
 		delete(run.open, key)
 	case r.Decision == event.Deny: // stays open, in case the chain shows that it ran anyway
 		c.ended, c.outcome = seen, event.Refused
@@ -145,7 +151,7 @@ func (run *Run) attemptID(r *chain.Receipt) string {
 	for n := 0; !fits(id) || run.ids[id] != nil; n++ {
 		id = fmt.Sprintf("receipt-%d%s", r.Seq, strings.Repeat("'", n))
 	}
-	return id
+	return strings.Clone(id) // or it would keep its whole receipt alive
 }
 
 // fits reports whether s is text as a bundle defines it.

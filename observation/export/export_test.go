@@ -83,7 +83,10 @@ func TestExportInventsNothing(t *testing.T) {
 		if err == nil {
 			err = schemas.Validate("observation-bundle", bundle.Bytes())
 		}
-		result := observation.Check(name, bundle.Bytes(), nil)
+		result, err := observation.Check(name, bytes.NewReader(bundle.Bytes()), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if err != nil || result.Rejection != nil {
 			t.Fatalf("%s: %v, %v", name, err, result.Rejection)
 		}

@@ -1,13 +1,13 @@
 package export
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,7 +62,6 @@ func (run *Run) frame() *observation.Frame {
 
 // A step is one record of the bundle, but for what all records share.
 type step struct {
-	call *call
 	seen *sighting
 	name string // ends the record's id
 	kind string
@@ -72,53 +71,55 @@ type step struct {
 // at is when a step was seen. Steps before the first known time are given that time.
 func (run *Run) at(s *sighting) time.Time { return cmp.Or(s.at, run.interval.Start) }
 
-// steps lists what the chain shows of each call, in the chain's order. Every call
-// costs one, refused or not: the budget limits what the agent asked for.
-func (run *Run) steps(f *observation.Frame) []step {
-	var steps []step
-	loneOutcome := run.count(event.Succeeded)+run.count(event.Failed) == 1
+// steps adds what the chain shows of a call to a list. Every call costs one,
+// refused or not: the budget limits what the agent asked for.
+func (w *writer) steps(list []step, c *call) []step {
+	const active, settled, unknown = `{"state":"ACTIVE","cost":1}`, `{"state":"SETTLED","cost":1}`, `{"state":"UNKNOWN","cost":1}`
+	outcome := func(seen *sighting, outcome, digest string) step {
+		return step{seen, "outcome", "outcome", `{"outcome":"` + outcome + `","result_digest":` + digest + `,"process_id":"` + notShown + `"}`}
+	}
+	sent := func() []step {
+		list = append(list, step{&c.begun, "call", "attempt", active})
+		if w.frame.Stale(w.at(&c.begun)) { // a stale charge does not count, so its dispatch would look unpaid for
+			return list
+		}
+		return append(list, step{&c.begun, "dispatch", "dispatch", "{}"})
+	}
+	end := step{&c.ended, "end", "attempt", settled}
+	switch c.outcome {
+	case event.Succeeded: // a chain keeps no results, so the receipt of the outcome stands for the result
+		return append(sent(), outcome(&c.ended, "ANSWER", `"`+c.ended.hash.String()+`"`), end)
+	case event.Failed:
+		return append(sent(), outcome(&c.ended, "FAILURE", "null"), end)
+	case event.TimedOut:
+		list = append(sent(), step{&c.ended, "timeout", "timeout", "{}"}, step{&c.ended, "end", "attempt", unknown})
+	case event.Refused:
+		list = append(list, step{&c.begun, "call", "attempt", settled}, step{&c.ended, "refusal", "not_invoked", "{}"})
+	default:
+		list = append(list, step{&c.begun, "call", "attempt", unknown})
+	}
+	if w.loneOutcome { // a bundle's only outcome would be read as the whole run's
+		list = append(list, outcome(&c.begun, "UNKNOWN", "null"))
+	}
+	return list
+}
+
+// A moment is a receipt in which a call begins or ends.
+type moment struct {
+	seq  int
+	call *call
+}
+
+// moments are in the chain's order.
+func (run *Run) moments() []moment {
+	moments := make([]moment, 0, 2*len(run.calls))
 	for _, c := range run.calls {
-		add := func(seen *sighting, name, kind, data string) { steps = append(steps, step{c, seen, name, kind, data}) }
-		charge := func(seen *sighting, name, state string) {
-			add(seen, name, "attempt", `{"state":"`+state+`","cost":1}`)
-		}
-		outcome := func(seen *sighting, outcome, digest string) {
-			add(seen, "outcome", "outcome", `{"outcome":"`+outcome+`","result_digest":`+digest+`,"process_id":"`+notShown+`"}`)
-		}
-		sent := func() {
-			charge(&c.begun, "call", "ACTIVE")
-			// A stale charge does not count, so its dispatch would look unpaid for.
-			if !f.Stale(run.at(&c.begun)) {
-				add(&c.begun, "dispatch", "dispatch", "{}")
-			}
-		}
-		switch c.outcome {
-		case event.Succeeded, event.Failed:
-			sent()
-			if c.outcome == event.Succeeded {
-				// A chain keeps no results, so the receipt of the outcome stands for the result.
-				outcome(&c.ended, "ANSWER", `"`+c.ended.hash.String()+`"`)
-			} else {
-				outcome(&c.ended, "FAILURE", "null")
-			}
-			charge(&c.ended, "end", "SETTLED")
-			continue
-		case event.TimedOut:
-			sent()
-			add(&c.ended, "timeout", "timeout", "{}")
-			charge(&c.ended, "end", "UNKNOWN")
-		case event.Refused:
-			charge(&c.begun, "call", "SETTLED")
-			add(&c.ended, "refusal", "not_invoked", "{}")
-		default:
-			charge(&c.begun, "call", "UNKNOWN")
-		}
-		if loneOutcome { // a bundle's only outcome would be read as the whole run's
-			outcome(&c.begun, "UNKNOWN", "null")
+		if moments = append(moments, moment{c.begun.seq, c}); c.ended.seq > c.begun.seq {
+			moments = append(moments, moment{c.ended.seq, c})
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.seen.seq, b.seen.seq) })
-	return steps
+	slices.SortFunc(moments, func(a, b moment) int { return cmp.Compare(a.seq, b.seq) })
+	return moments
 }
 
 func (run *Run) count(outcome string) (n int) {
@@ -130,22 +131,17 @@ func (run *Run) count(outcome string) (n int) {
 	return n
 }
 
-type record struct {
-	ID        string         `json:"id"`
-	Seq       int            `json:"seq"`
-	Kind      string         `json:"kind"`
-	Attempt   string         `json:"attempt_id"`
-	Data      jsontext.Value `json:"data"`
-	At        time.Time      `json:"at"`
-	Component string         `json:"component"`
-	Method    string         `json:"method"`
-	Class     string         `json:"evidence_class"`
-	Artifact  string         `json:"artifact_digest"`
-	Binding   jsontext.Value `json:"binding"`
+// A writer spells out the records of a bundle.
+type writer struct {
+	*Run
+	frame       *observation.Frame
+	binding     []byte
+	loneOutcome bool
+	records     int // so far
 }
 
 // Write writes the bundle, a record to a line. The same chain gives the same bytes.
-func (run *Run) Write(w io.Writer) error {
+func (run *Run) Write(to io.Writer) error {
 	if !run.Chain.Intact {
 		return errors.New("a damaged chain cannot be exported")
 	}
@@ -155,22 +151,40 @@ func (run *Run) Write(w io.Writer) error {
 	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for Flush
-	_, _ = out.Write(bytes.TrimSuffix(frame, []byte("\n}")))
-	separator := ",\n  \"records\": [\n    "
-	for i, s := range run.steps(f) {
-		line, err := json.Marshal(&record{
-			ID: fmt.Sprintf("receipt-%d-%s", s.call.begun.seq, s.name), Seq: i + 1, Kind: s.kind, Attempt: s.call.id,
-			Data: jsontext.Value(s.data), At: run.at(s.seen), Component: "receipts-chain", Method: "VERIFIER",
-			Class: class, Artifact: s.seen.hash.String(), Binding: binding,
-		})
-		if err != nil {
-			return err
+	w := writer{Run: run, frame: f, binding: binding, loneOutcome: run.count(event.Succeeded)+run.count(event.Failed) == 1}
+	out := append(bytes.TrimSuffix(frame, []byte("\n}")), ",\n  \"records\": ["...)
+	var steps []step
+	for _, m := range run.moments() {
+		steps = w.steps(steps[:0], m.call)
+		for _, s := range steps {
+			if s.seen.seq == m.seq {
+				out = w.appendRecord(out, m.call, s)
+			}
 		}
-		_, _ = out.WriteString(separator)
-		_, _ = out.Write(line)
-		separator = ",\n    "
+		if len(out) >= 256<<10 {
+			if _, err := to.Write(out); err != nil {
+				return err
+			}
+			out = out[:0]
+		}
 	}
-	_, _ = out.WriteString("\n  ]\n}\n")
-	return out.Flush()
+	_, err := to.Write(append(out, "\n  ]\n}\n"...))
+	return err
+}
+
+func (w *writer) appendRecord(b []byte, c *call, s step) []byte {
+	if w.records++; w.records > 1 {
+		b = append(b, ',')
+	}
+	b = strconv.AppendInt(append(b, "\n    "+`{"id":"receipt-`...), int64(c.begun.seq), 10)
+	b = append(append(b, '-'), s.name...)
+	b = strconv.AppendInt(append(b, `","seq":`...), int64(w.records), 10)
+	b = append(append(b, `,"kind":"`...), s.kind...)
+	b, _ = jsontext.AppendQuote(append(b, `","attempt_id":`...), c.id) // it fails only on bad UTF-8, and an id is ASCII
+	b = append(append(b, `,"data":`...), s.data...)
+	b = w.at(s.seen).AppendFormat(append(b, `,"at":"`...), time.RFC3339)
+	b = append(b, `","component":"receipts-chain","method":"VERIFIER","evidence_class":"`+class+`","artifact_digest":"`...)
+	b = hex.AppendEncode(b, s.seen.hash[:])
+	b = append(append(b, `","binding":`...), w.binding...)
+	return append(b, '}')
 }
