@@ -74,6 +74,11 @@ grants:
             - "~/.terraform.d/credentials*"
             - "~/.cache/huggingface/token"
             - "~/.my.cnf"
+            - "~/.boto"
+            - "~/.s3cfg"
+            - "~/.config/git/credentials"
+            - "~/.config/rclone/rclone.conf"
+            - "/etc/kubernetes/admin.conf"
             - "~/Library/Keychains/**"
             - "**/etc/shadow"
             - "**/etc/shadow-"
@@ -106,8 +111,9 @@ grants:
         as_written: true
         when:
           operation: [read, search]
-          path: ["*[!/].env", "*.key", "*key.pem", "**/secrets.yaml", "**/secrets.yml", "**/secrets.json", "**/service-account*.json"]
-        unless: {path: ["**/private_key.pem", "*example.*", "*sample.*"]}
+          path: ["*[!/].env", "*.key", "*key.pem", "**/secrets.yaml", "**/secrets.yml", "**/secrets.json", "**/service-account*.json",
+                 "*.tfstate", "**/id_rsa_*", "**/id_ed25519_*", "~/.m2/settings.xml"]
+        unless: {path: ["**/private_key.pem", "*example.*", "*sample.*", "*.pub"]}
         reason: it reads a file whose name suggests credentials
 
       # Without as_written, a variable, a glob or a folder that may hold one of
@@ -116,7 +122,7 @@ grants:
         effect: review
         when:
           operation: [read, search]
-          path: ["~/.ssh/id_rsa", "~/.ssh/id_ed25519", "~/.aws/credentials", "~/.kube/config", "~/.netrc", /etc/shadow]
+          path: ["~/.ssh/id_rsa", "~/.ssh/id_ed25519", "~/.aws/credentials", "~/.kube/config", "~/.config/gh/hosts.yml", "~/.netrc", /etc/shadow]
         reason: it reads a credential file
 
       - id: env_file_in_reach

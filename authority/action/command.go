@@ -40,7 +40,8 @@ func (s *script) Unresolved(why string) {
 
 func (s *script) ForkBomb() { s.steps[len(s.steps)-1].Traits |= Destructive }
 
-func (s *script) Redirect(dir string, file word, write bool) word {
+func (s *script) Redirect(dir string, file word, how shell.Opening) word {
+	write := how != shell.Reads
 	c := &call{script: s, Command: shell.Command{Dir: dir}}
 	if protocol, rest, _ := strings.Cut(strings.TrimPrefix(file.Text, "/dev/"), "/"); strings.HasPrefix(file.Text, "/dev/") && listed("tcp udp", protocol) {
 		host, port, _ := strings.Cut(rest, "/")
@@ -51,7 +52,7 @@ func (s *script) Redirect(dir string, file word, write bool) word {
 			s.steps[len(s.steps)-1].Maybe |= Upload
 		}
 	} else if write {
-		c.path(Write, file)
+		c.overwrite(how == shell.Replaces, file)
 		s.written = append(s.written, path.Base(file.Text))
 	} else {
 		c.path(Read, file)
@@ -117,6 +118,7 @@ func (c *call) start() {
 	if c.name != program {
 		c.respell(c.name, listed("/bin /usr/bin /sbin /usr/sbin /usr/local/bin /opt/homebrew/bin", path.Dir(program)))
 	}
+	c.name = usualName(c.name)
 	if risky := slices.DeleteFunc(slices.Clone(c.Env), harmless); len(risky) > 0 {
 		line := &c.run.Command
 		*line = Value{Text: shell.Join(risky, " ").Text + " " + line.Text, Near: slices.Concat(line.Near, line.Also, []string{line.Text})}

@@ -28,11 +28,12 @@ func (c *call) fileProgram() (string, bool) {
 		return c.editor(), true
 	case "tr":
 	case "tee":
-		c.path(Write, parse(c.args, "").operands...)
+		args := parse(c.args, "")
+		c.overwrite(!args.has("-a --append"), args.operands...)
 		c.saves(c.args)
 		return c.Input.Text, true
 	case "touch", "mkdir", "truncate":
-		c.path(Write, parse(c.args, "-m -s -t -d -r --mode --size").operands...)
+		c.overwrite(c.name == "truncate", parse(c.args, "-m -s -t -d -r --mode --size").operands...)
 	case "cp", "mv", "install", "ln":
 		c.copy()
 	case "rm", "rmdir", "unlink", "shred":
@@ -43,6 +44,12 @@ func (c *call) fileProgram() (string, bool) {
 		c.remove(true, parse(c.args, "").operands)
 	case "find":
 		return c.find(), true
+	case "fd", "fdfind":
+		c.fd()
+	case "unzip":
+		args := parse(c.args, "-d -x -P")
+		c.path(Read, args.operands[:min(1, len(args.operands))]...)
+		c.path(Write, args.values("-d")...)
 	case "dd":
 		c.dd()
 	case "tar", "zip", "gzip":
@@ -202,12 +209,12 @@ func (c *call) copy() {
 	c.tree(Read, args.has("-r -R -a --recursive --archive"), sources...)
 	if c.name == "mv" {
 		for _, s := range c.path(Write, sources...) {
-			c.isIf(Destructive, s.Traits&OutsideProject != 0 && vital(&s.Target))
+			c.isIf(Destructive, s.Traits&OutsideProject != 0 && vital(&s.Target) || slices.Contains(s.Target.Also, ".git"))
 		}
 		c.isIf(Destructive, len(targets) > 0 && targets[0].Text == "/dev/null")
 	}
 	c.isIf(Privileged, slices.ContainsFunc(args.values("-m --mode"), func(mode word) bool { return opensUp(mode.Text) }))
-	c.path(Write, targets...)
+	c.overwrite(len(sources) > 0 && sources[0].Text == "/dev/null", targets...)
 	c.saves(targets)
 }
 
@@ -256,7 +263,9 @@ func (c *call) archive() {
 	for _, dir := range args.values("-C --directory") {
 		c.Dir = shell.Resolve(c.Dir, dir.Text)
 	}
-	c.tree(Read, true, args.operands...)
+	if c.tree(Read, true, args.operands...); args.has("--remove-files") {
+		c.remove(true, args.operands)
+	}
 }
 
 func (c *call) permissions() {

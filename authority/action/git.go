@@ -7,6 +7,15 @@ import (
 	"receipts/authority/shell"
 )
 
+// isGit reports whether the call is one of git's, under any of its names.
+func (c *call) isGit() bool {
+	if verb, ok := strings.CutPrefix(c.name, "git-"); ok {
+		c.args = append([]word{{Text: verb}}, c.args...)
+		return true
+	}
+	return c.name == "git" || c.name == "hub" && !listed("api delete gist release", c.run.Subcommand)
+}
+
 func (c *call) git() string {
 	global := parseLeading(c.args, "-C -c --git-dir --work-tree --namespace --config-env")
 	if len(global.operands) == 0 {
@@ -24,8 +33,19 @@ func (c *call) git() string {
 		c.run.Command.Near = append(c.run.Command.Near, "git "+shell.Join(global.operands, " ").Text)
 	}
 	args := parse(words, gitOptions(verb))
+	c.gitVerb(verb, words, args)
+	if at := slices.IndexFunc(words, func(w word) bool { return listed("foreach run", w.Text) }); at >= 0 && listed("submodule bisect", verb) {
+		c.subshell(shell.Join(parseLeading(words[at+1:], "").operands, " "), nil)
+	}
+	if open(verb) {
+		c.mayBe(Destructive | ForcePush)
+	}
+	return gitOutput(verb, args)
+}
+
+func (c *call) gitVerb(verb string, words []word, args arguments) {
 	switch verb {
-	case "push":
+	case "push", "send-pack":
 		c.push(args)
 	case "reset":
 		c.isIf(Destructive, args.has("--hard"))
@@ -55,7 +75,20 @@ func (c *call) git() string {
 				c.path(Read, word{Text: file})
 			}
 		}
+	case "grep", "log":
+		if at := slices.IndexFunc(words, func(w word) bool { return w.Text == "--" }); at >= 0 && (verb == "grep" || args.has("-p -u --patch")) {
+			c.path(Read, words[at+1:]...)
+		}
+	case "commit", "tag":
+		c.path(Read, args.values("-F --file")...)
+	case "credential":
+		if args.verb(0) == "fill" {
+			c.path(Use, word{Text: "~/.git-credentials"})
+		}
+	case "config":
+		c.gitAlias(args.operands)
 	case "rm", "mv":
+		c.isIf(Destructive, args.has("-f --force") && !args.has("--cached -n") && verb == "rm" && slices.ContainsFunc(args.operands, isWholeTree))
 		c.path(Write, args.operands...)
 	case "clone", "fetch", "pull", "ls-remote", "remote", "submodule":
 		c.remotes(Get, args.operands)
@@ -63,13 +96,6 @@ func (c *call) git() string {
 			c.path(Write, args.operands[1])
 		}
 	}
-	if at := slices.IndexFunc(words, func(w word) bool { return listed("foreach run", w.Text) }); at >= 0 && listed("submodule bisect", verb) {
-		c.subshell(shell.Join(parseLeading(words[at+1:], "").operands, " "), nil)
-	}
-	if open(verb) {
-		c.mayBe(Destructive | ForcePush)
-	}
-	return gitOutput(verb, args)
 }
 
 func gitOptions(verb string) string {
@@ -78,12 +104,25 @@ func gitOptions(verb string) string {
 		return "-o --push-option --repo"
 	case "clone", "fetch":
 		return "-b -o -c --branch --depth"
+	case "commit", "tag":
+		return "-m --message -F --file"
 	case "clean":
 		return "-e --exclude"
 	case "rebase":
 		return "-x --exec"
 	}
 	return ""
+}
+
+// gitAlias follows an alias as it is set, since a later line may call it.
+func (c *call) gitAlias(words []word) {
+	if last := len(words) - 1; last > 0 && strings.HasPrefix(words[last-1].Text, "alias.") {
+		script, isShell := strings.CutPrefix(words[last].Text, "!")
+		if !isShell {
+			script = "git " + script
+		}
+		c.subshell(word{Text: script, From: words[last].From}, nil)
+	}
 }
 
 func runsCommand(setting word) bool {
@@ -93,7 +132,7 @@ func runsCommand(setting word) bool {
 }
 
 // isWholeTree reports whether a pathspec takes in all the files of a work tree.
-func isWholeTree(w word) bool { return listed(". ./ :/ * "+shell.Star, w.Text) }
+func isWholeTree(w word) bool { return listed(". ./ :/ * ./* "+shell.Star+" ./"+shell.Star, w.Text) }
 
 func isRevision(w word) bool {
 	return strings.Contains(w.Text, "..") && !strings.Contains(w.Text, "../") || strings.HasPrefix(w.Text, "origin/")

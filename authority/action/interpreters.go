@@ -44,7 +44,7 @@ func (c *call) interpreter() (string, bool) {
 		return c.shellScript(Read, arguments{operands: c.args}), true
 	case listed("sh bash zsh dash ksh ash mksh fish csh tcsh", name):
 		return c.shellScript(Use, parseLeading(withoutPlus(c.args), "-o -O --rcfile --init-file")), true
-	case listed("python pypy node nodejs deno bun perl ruby php lua osascript", name):
+	case listed("python pypy node nodejs deno bun perl ruby php lua osascript rscript tsx ts-node", name):
 		c.otherLanguage(name)
 	case listed("powershell pwsh cmd iex invoke-expression remove-item", name):
 		c.runsCode(c.from &^ shell.FromCommand)

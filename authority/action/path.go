@@ -173,7 +173,7 @@ func (p *place) stepAt(operation, abs string) Step {
 	switch {
 	case operation == Delete && vital(&target) || isDisk(abs):
 		s.Traits |= Destructive
-	case system(abs) && !under(abs, "/dev") || strings.HasSuffix(abs, "/.ssh/authorized_keys"):
+	case abs == "/" || system(abs) && !under(abs, "/dev") || strings.HasSuffix(abs, "/.ssh/authorized_keys"):
 		s.Traits |= Privileged
 	}
 	return s
@@ -191,7 +191,8 @@ func (s *Step) descend() {
 	s.Traits |= Recursive
 }
 
-var systemFolders = []string{"/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/sbin", "/sys", "/usr/bin", "/usr/lib", "/usr/sbin", "/var/lib", "/var/log", "/System", "/Library"}
+var systemFolders = []string{"/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/sbin", "/sys", "/usr/bin", "/usr/lib", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin",
+	"/proc/sys", "/var/lib", "/var/log", "/var/spool/cron", "/System", "/Library"}
 
 // system reports whether an absolute path belongs to the operating system.
 func system(abs string) bool {

@@ -25,12 +25,13 @@ func (c *call) describe() string {
 		return text
 	}
 	c.from |= shell.FromCommand
-	if c.name == "git" {
+	if c.isGit() {
 		return c.git()
 	}
 	if text, ok := c.fileProgram(); ok {
 		return text
 	}
+	c.readSigns()
 	if text, ok := c.wrapper(); ok {
 		return text
 	}
@@ -38,7 +39,6 @@ func (c *call) describe() string {
 		return text
 	}
 	if !c.networkProgram() {
-		c.systemProgram()
 		c.guess(c.args)
 		c.embedded()
 	}
@@ -92,60 +92,22 @@ func (c *call) printer() (string, bool) {
 	return "", false
 }
 
-// systemProgram marks the programs that destroy or that need privileges.
-func (c *call) systemProgram() {
-	has := func(names string) bool {
-		return slices.ContainsFunc(c.args, func(w word) bool { return listed(names, w.Text) })
+// usualName returns the name under which a program is described here, if it takes
+// the same arguments as another.
+func usualName(program string) string {
+	switch program {
+	case "grm", "gcp", "gmv", "gcat", "gsed", "ggrep", "gfind", "gxargs", "gtar", "gdd", "gchmod", "gchown", "gshred", "gtimeout":
+		return program[1:] // GNU's, on macOS
+	case "podman", "nerdctl":
+		return "docker"
+	case "podman-compose":
+		return "docker-compose"
+	case "oc":
+		return "kubectl"
+	case "curlie":
+		return "curl"
+	case "wget2":
+		return "wget"
 	}
-	if len(c.args) == 1 && has("--help --version") {
-		return
-	}
-	switch name, _, _ := strings.Cut(c.name, "."); name {
-	case "mkfs", "mke2fs", "mkswap", "wipefs", "blkdiscard", "shutdown", "reboot", "halt", "poweroff", "lvremove", "vgremove", "dropdb",
-		"newfs", "newfs_apfs", "newfs_hfs", "killall5":
-		c.is(Destructive)
-	case "init", "telinit":
-		c.isIf(Destructive, has("0 6"))
-	case "systemctl":
-		c.isIf(Destructive, has("poweroff reboot halt kexec"))
-		c.isIf(Privileged, has("start stop restart enable disable mask") && !has("--user"))
-	case "security": // macOS
-		if has("-w -g dump-keychain export") {
-			c.path(Read, word{Text: "~/Library/Keychains"})
-		}
-	case "fdisk", "sfdisk", "gdisk", "sgdisk", "parted":
-		c.isIf(Destructive, !has("-l --list print"))
-	case "diskutil":
-		c.isIf(Destructive, has("eraseDisk eraseVolume zeroDisk secureErase"))
-	case "format":
-		c.isIf(Destructive, len(c.run.Subcommand) == 2 && c.run.Subcommand[1] == ':')
-	case "del", "erase", "rd":
-		c.isIf(Destructive, has("/s /S /q /Q /f /F"))
-	case "kill":
-		c.isIf(Destructive, len(c.args) > 1 && c.args[len(c.args)-1].Text == "-1")
-	case "crontab":
-		c.isIf(Destructive, has("-r"))
-	case "terraform", "tofu", "pulumi":
-		c.isIf(Destructive, has("destroy -destroy") && !has("plan preview"))
-	case "kubectl":
-		c.isIf(Destructive, has("delete") && has("namespace namespaces ns --all -A --all-namespaces"))
-	case "psql", "mysql", "mariadb", "sqlite3", "duckdb", "redis-cli":
-		c.isIf(Destructive, dropsData().MatchString(sqlString().ReplaceAllString(c.run.Command.Text+"\n"+c.Input.Text, "")))
-	case "docker", "podman":
-		c.isIf(Privileged, reachesHost().MatchString(c.run.Command.Text))
-		c.isIf(Destructive, has("prune") && has("volume --volumes"))
-	case "net":
-		c.isIf(Privileged, listed("user localgroup", c.run.Subcommand))
-	case "mount":
-		c.isIf(Privileged, c.run.Subcommand != "")
-	case "visudo", "runas", "setcap", "useradd", "adduser", "usermod", "userdel", "groupadd", "gpasswd", "passwd", "chpasswd",
-		"insmod", "rmmod", "modprobe", "umount", "iptables", "ip6tables", "nft", "ufw", "setenforce":
-		c.is(Privileged)
-	}
+	return program
 }
-
-var (
-	sqlString   = lazyRegexp(`'[^'\n;]*'`)
-	dropsData   = lazyRegexp(`(?i)\b(drop\s+(table|database|schema)|truncate\s+\w|flushall|flushdb|delete\s+from\s+[\w."]+\s*(;|\n))`)
-	reachesHost = lazyRegexp(` --privileged(=true)?( |$)|[ =]/:|(source|src)=/(,| |$)|/docker\.sock[:,]| --pid[ =]host| --cap-add[ =](CAP_)?(SYS_ADMIN|ALL)`)
-)

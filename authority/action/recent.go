@@ -30,7 +30,7 @@ type recent struct {
 	byHash map[uint64]*remembered
 	bytes  int
 
-	seen  [1 << 12]uint64 // a bit for each hash met, until there are too many
+	seen  []uint64 // a bit for each hash met, until there are too many
 	marks int
 }
 
@@ -43,6 +43,7 @@ type remembered struct {
 const (
 	recentBytes = 16 << 20 // roughly
 	stepBytes   = 500
+	seenWords   = 1 << 12
 	mostMarks   = 1 << 13
 )
 
@@ -70,12 +71,15 @@ func (c *Classifier) recall(s subject) meaning {
 
 // metBefore notes a hash, and reports whether it is likely to have come lately.
 func (r *recent) metBefore(hash uint64) bool {
-	word, bits := &r.seen[hash>>12%uint64(len(r.seen))], uint64(1)<<(hash%64)|1<<(hash>>6%64)
+	if r.seen == nil {
+		r.seen = make([]uint64, seenWords)
+	}
+	word, bits := &r.seen[hash>>12%seenWords], uint64(1)<<(hash%64)|1<<(hash>>6%64)
 	if *word&bits == bits {
 		return true
 	}
 	if r.marks++; r.marks > mostMarks {
-		clear(r.seen[:])
+		clear(r.seen)
 		r.marks = 0
 	}
 	*word |= bits

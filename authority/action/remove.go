@@ -2,7 +2,6 @@ package action
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"receipts/authority/shell"
@@ -37,78 +36,15 @@ func (c *call) remove(deep bool, words []word) {
 	}
 }
 
-func (c *call) find() string {
-	words := c.args
-	for len(words) > 0 && listed("-H -L -P -E", words[0].Text) {
-		words = words[1:]
-	}
-	at := slices.IndexFunc(words, func(w word) bool { return strings.HasPrefix(w.Text, "-") || listed("! (", w.Text) })
-	if at < 0 {
-		at = len(words)
-	}
-	folders, tests := words[:at], words[at:]
-	if len(folders) == 0 {
-		folders = []word{{Text: "."}}
-	}
-	c.tree(List, true, folders...)
-	var found []word
-	for _, name := range foundNames(tests) {
-		if !c.shell.Spend(len(folders) * stepWork) {
-			break
-		}
-		for _, folder := range folders {
-			found = append(found, word{Text: folder.Text + name})
+// overwrite describes writing files. If what they held is lost, that is as grave
+// as deleting them, but they may not have existed.
+func (c *call) overwrite(lost bool, words ...word) {
+	for _, w := range words {
+		steps := c.path(Write, w)
+		if abs, _ := c.locate(w); lost && len(steps) > 0 && isSetting(abs) {
+			steps[0].Maybe |= Destructive
 		}
 	}
-	for i := 0; i < len(tests); i++ {
-		switch tests[i].Text {
-		case "-delete":
-			if onlyEmpty := slices.ContainsFunc(tests[:i], func(w word) bool { return w.Text == "-empty" }); onlyEmpty && !negates(tests) {
-				c.path(Delete, found...)
-			} else {
-				c.remove(true, found)
-			}
-		case "-exec", "-execdir", "-ok", "-okdir":
-			words := tests[i+1:]
-			if end := slices.IndexFunc(words, func(w word) bool { return w.Text == ";" || w.Text == "+" }); end >= 0 {
-				words = words[:end]
-			}
-			c.forEach(words, "{}", found)
-			i += len(words)
-		}
-	}
-	if slices.ContainsFunc(tests, func(w word) bool { return listed("-exec -printf", w.Text) }) {
-		return shell.Hole
-	}
-	return shell.Join(found, "\n").Text
-}
-
-func negates(tests []word) bool {
-	return slices.ContainsFunc(tests, func(w word) bool { return listed("! -not -o -or", w.Text) })
-}
-
-// foundNames returns what find may pick under a folder: the names that it asks
-// for if every alternative has one, and otherwise anything.
-func foundNames(tests []word) (names []string) {
-	named := false
-	for i, w := range tests {
-		switch {
-		case listed("-name -iname", w.Text) && i+1 < len(tests) && (i == 0 || !listed("! -not", tests[i-1].Text)):
-			names, named = append(names, "/"+shell.Glob(tests[i+1].Text)), true
-		case w.Text == "-prune" && i+1 < len(tests) && listed("-o -or", tests[i+1].Text):
-			names, named = nil, true
-		case listed("-o -or", w.Text) && !named:
-			return []string{below}
-		case listed("-o -or", w.Text):
-			named = false
-		case listed("-delete -exec -execdir", w.Text) && !named: // it acts before any test
-			return []string{below}
-		}
-	}
-	if !named || len(names) == 0 {
-		return []string{below}
-	}
-	return names
 }
 
 // isScratch reports whether a path names something in a temporary folder, and

@@ -1,7 +1,6 @@
 package action
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -47,15 +46,17 @@ func (c *call) wrapper() (string, bool) {
 			return c.subshell(scripts[0], nil), true
 		}
 		valued, skip = "-w -E", 1
-	case "env":
+	case "env", "cross-env":
 		valued = "-u --unset -C --chdir -S --split-string"
 	case "command":
 		if args := parseLeading(c.args, ""); args.has("-v -V") {
 			return "/usr/bin/" + args.verb(0), true
 		}
-	case "timeout", "gtimeout", "taskset", "chrt":
+	case "timeout", "taskset", "chrt":
 		valued, skip = "-s -k --signal --kill-after", 1
-	case "builtin", "nohup", "setsid", "busybox", "toybox", "caffeinate", "unbuffer", "unshare", "xvfb-run":
+	case "builtin", "nohup", "setsid", "busybox", "toybox", "caffeinate", "unbuffer", "unshare", "xvfb-run", "chronic", "fakeroot", "torsocks":
+	case "sshpass", "proxychains", "proxychains4":
+		valued = "-p -f -d -P"
 	case "npx", "bunx", "uvx":
 		valued = "-p --package --from --with -c --call"
 		if args := parseLeading(c.args, valued); len(args.values("-c --call")) > 0 {
@@ -68,7 +69,7 @@ func (c *call) wrapper() (string, bool) {
 	case "exec", "time":
 		valued = "-a -o -f --output --format"
 	case "uv", "poetry", "pipenv", "pdm", "bundle", "pnpm", "yarn", "npm":
-		if len(c.args) == 0 || c.args[0].Text != "exec" && (c.args[0].Text != "run" || listed("pnpm yarn npm", c.name)) {
+		if len(c.args) == 0 || !listed("exec dlx", c.args[0].Text) && (c.args[0].Text != "run" || listed("pnpm yarn npm", c.name)) {
 			return "", false
 		}
 		c.args, valued = c.args[1:], "--with --python -p --project --directory --extra --group --package"
@@ -79,8 +80,8 @@ func (c *call) wrapper() (string, bool) {
 		return c.subshell(shell.Join(parseLeading(c.args, "-n --interval").operands, " "), nil), true
 	case "at", "batch":
 		return c.inner(c.with([]word{{Text: "sh"}})), true
-	case "tmux":
-		for _, arg := range parse(c.args, "-t -s -n -c -F").operands {
+	case "tmux", "screen", "concurrently", "hyperfine", "nix-shell", "vagrant", "ansible":
+		for _, arg := range parse(c.args, "-t -s -n -F").operands {
 			if strings.Contains(arg.Text, " ") {
 				c.subshell(arg, nil)
 			}
@@ -90,7 +91,7 @@ func (c *call) wrapper() (string, bool) {
 		return c.xargs(), true
 	case "ssh":
 		return c.ssh(), true
-	case "docker", "podman", "kubectl":
+	case "docker", "kubectl":
 		return c.container()
 	default:
 		return "", false
@@ -100,7 +101,7 @@ func (c *call) wrapper() (string, bool) {
 
 func (c *call) wrap(args arguments, skip int) string {
 	command := c.with(args.operands[min(skip, len(args.operands)):])
-	if c.name == "env" || c.name == "sudo" {
+	if listed("env cross-env sudo", c.name) {
 		for _, dir := range args.values("--chdir -C -D") {
 			command.Dir = shell.Resolve(command.Dir, dir.Text)
 		}
@@ -118,24 +119,6 @@ func (c *call) wrap(args arguments, skip int) string {
 		}
 	}
 	return c.inner(command)
-}
-
-// embedded follows what is plainly a command among the arguments of a program that
-// is not known to run one: a shell with -c, or rm -rf.
-func (c *call) embedded() {
-	for i := 0; i+1 < len(c.args); i++ {
-		name, next := c.args[i].Text, c.args[i+1].Text
-		if !strings.HasPrefix(next, "-") || strings.HasPrefix(next, "--") {
-			continue
-		}
-		if listed("sh bash zsh", path.Base(name)) && strings.HasSuffix(next, "c") || name == "rm" && listed("-rf -fr -Rf", next) {
-			if listed("docker podman kubectl", c.name) {
-				c.Dir, c.Env = elsewhere, nil
-			}
-			c.inner(c.with(c.args[i:]))
-			return
-		}
-	}
 }
 
 func (c *call) xargs() string {
@@ -214,9 +197,15 @@ func (c *call) ssh() string {
 // container describes docker exec and kubectl exec.
 func (c *call) container() (string, bool) {
 	if c.run.Subcommand != "exec" {
+		if c.name == "docker" && c.hasWord("run create") {
+			args := parse(c.args, "-v --volume")
+			for _, volume := range args.values("-v --volume") {
+				source, _, _ := strings.Cut(volume.Text, ":")
+				c.guess([]word{{Text: source}})
+			}
+		}
 		return "", false
 	}
-	c.systemProgram()
 	args := parseLeading(c.args[1:], "-e -u -w -c -n --env --user --workdir --env-file --container --namespace")
 	words := args.operands[min(1, len(args.operands)):]
 	if at := slices.IndexFunc(c.args, func(w word) bool { return w.Text == "--" }); at >= 0 && c.name == "kubectl" {

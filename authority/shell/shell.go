@@ -34,12 +34,22 @@ type Handler interface {
 	// only sets variables.
 	Run(c Command) Word
 	// Redirect is given each file that a redirection opens, and returns its contents.
-	Redirect(dir string, file Word, write bool) Word
+	Redirect(dir string, file Word, how Opening) Word
 	// Unresolved is told when the line may run something that Run was not given.
 	Unresolved(why string)
 	// ForkBomb is told of a function that starts copies of itself.
 	ForkBomb()
 }
+
+// An Opening is what a redirection does to its file.
+type Opening uint8
+
+// The openings.
+const (
+	Reads Opening = iota
+	Appends
+	Replaces
+)
 
 // A Shell can follow one line after another, in one goroutine.
 type Shell struct {

@@ -211,12 +211,14 @@ func (sh *Shell) redirect(r *syntax.Redirect, input Word) (Word, bool) {
 				input = Word{Hole, file.From}
 			}
 		case reads:
-			input = sh.Handler.Redirect(sh.dir, file, false)
+			input = sh.Handler.Redirect(sh.dir, file, Reads)
 			if r.Op == syntax.RdrInOut {
-				sh.Handler.Redirect(sh.dir, file, true)
+				sh.Handler.Redirect(sh.dir, file, Appends)
 			}
+		case r.Op == syntax.AppOut || r.Op == syntax.AppAll:
+			sh.Handler.Redirect(sh.dir, file, Appends)
 		default:
-			sh.Handler.Redirect(sh.dir, file, true)
+			sh.Handler.Redirect(sh.dir, file, Replaces)
 		}
 	}
 	return input, reads
