@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/event"
-	"receipts/internal/flat"
 )
 
 // A FormatError says why a line is no receipt.
@@ -25,28 +24,22 @@ func malformed(reason, format string, args ...any) *FormatError {
 	return &FormatError{reason, fmt.Sprintf(format, args...)}
 }
 
-var codec flat.Codec[Receipt]
-
 // Parse reads one line, given without its end. Its error is a *FormatError.
 func Parse(line []byte) (*Receipt, error) {
 	r := new(Receipt)
-	if err := r.decode(line, string(line)); err != nil {
+	if err := r.decode(line); err != nil {
 		return nil, err
 	}
 	r.Hash = LeafHash(line)
 	return r, nil
 }
 
-// decode reads line, whose text r's strings may then point into.
-func (r *Receipt) decode(line []byte, text string) *FormatError {
-	*r = Receipt{Link: Link{Seq: -1}}
-	if !codec.Read(text, r) || r.Type != TypeEvent {
-		*r = Receipt{Link: Link{Seq: -1}}
-		if err := r.decodeAny(line); err != nil {
-			return err
-		}
+// decode reads a line of any type, however it is spaced and ordered.
+func (r *Receipt) decode(line []byte) *FormatError {
+	*r = Receipt{Link: Link{Seq: -1}, Bytes: line}
+	if err := r.unmarshal(line); err != nil {
+		return err
 	}
-	r.Bytes = line
 	switch {
 	case r.Seq < 0:
 		return malformed("bad_value", `"seq" is missing or negative`)
@@ -58,8 +51,7 @@ func (r *Receipt) decode(line []byte, text string) *FormatError {
 	return r.checkBody()
 }
 
-// decodeAny reads a line of any type, however it is spaced and ordered.
-func (r *Receipt) decodeAny(line []byte) *FormatError {
+func (r *Receipt) unmarshal(line []byte) *FormatError {
 	if !utf8.Valid(line) {
 		return malformed("bad_utf8", "the line is not valid UTF-8")
 	}

@@ -19,7 +19,10 @@ func check(t testing.TB, err error) {
 }
 
 func request(n int) *event.Event {
-	return &event.Event{Kind: event.HTTP, Time: "2026-08-03T09:15:02.417Z", Decision: event.Allow, Host: "api.example.com", Port: 443, Path: fmt.Sprint("/items/", n)}
+	return &event.Event{
+		Kind: event.HTTP, Time: "2026-08-03T09:15:02.417Z", Decision: event.Allow, Host: "api.example.com", Port: 443,
+		Path: fmt.Sprint("/items/", n), Line: n, Digest: fmt.Sprintf("%064x", n),
+	}
 }
 
 // build returns a chain with one write for each count of events, and the head after each.

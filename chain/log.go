@@ -148,7 +148,7 @@ func (l *Log) adopt(header *Header, last *Receipt, end int64) error {
 	if !sound || last.Prev != LeafHash(bytes.TrimPrefix(before, []byte("\ufeff"))).String() {
 		return errors.New("its last seal is damaged, so nothing was appended; 'receipts verify' says more")
 	}
-	l.tree.add(last.Hash)
+	l.tree.add(&last.Hash)
 	l.last, l.header, l.cursors, l.Totals = last.Hash, header, seal.remembered(), seal.Totals
 	var final [1]byte
 	if _, err := l.file.ReadAt(final[:], end-1); err != nil {

@@ -127,12 +127,12 @@ type auditPath struct {
 func (p *auditPath) add(seq int, leaf Hash) {
 	switch {
 	case seq < p.index:
-		p.left.add(leaf)
+		p.left.add(&leaf)
 	case seq == p.index:
 		p.leaf = leaf
 	default:
 		// A sibling on the right starts at a multiple of its size, and no larger one.
-		p.next.add(leaf)
+		p.next.add(&leaf)
 		if start := seq + 1 - p.next.size; p.next.size == start&-start {
 			p.right, p.next = append(p.right, p.next.frontier[0]), tree{}
 		}
@@ -169,7 +169,7 @@ func (p *auditPath) consistency() []Hash {
 	}
 	subtree := p.leaf
 	for _, sibling := range path[:height] {
-		subtree = nodeHash(sibling, subtree)
+		subtree.setNode(&sibling, &subtree)
 	}
 	return append([]Hash{subtree}, path[height:]...)
 }

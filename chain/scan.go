@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"unsafe"
 
 	"receipts/event"
 	"receipts/finding"
@@ -26,6 +25,10 @@ type Options struct {
 	// unless the Result is intact. A Receipt and its Bytes are good only during
 	// the call; its strings, lists and bodies may be kept.
 	Visit func(*Receipt) error
+
+	// Borrow makes an event's strings, lists and Fields good only during the call
+	// too, which spares copying them. Visit must clone what it keeps.
+	Borrow bool
 }
 
 // A Result is what a chain turned out to be.
@@ -65,7 +68,7 @@ func Scan(r io.Reader, opts Options) (*Result, error) {
 		return nil, err
 	}
 	s.live = live
-	stream := lines.Map(text.NewReader(r), lines.Options{MaxLine: MaxLine}, s.decodeBlock)
+	stream := lines.Map(text.NewReader(r), lines.Options{MaxLine: MaxLine}, opts.decodeBlock)
 	defer stream.Close()
 	for {
 		b, err := stream.Next()
@@ -82,44 +85,6 @@ func Scan(r io.Reader, opts Options) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-	}
-}
-
-// A block is a run of lines, decoded and hashed.
-type block struct {
-	hasher   hasher
-	entries  []entry
-	receipts []Receipt // of every line if they are visited, else of those that are no plain event
-}
-
-// An entry is the little that the ordered pass needs of each line.
-type entry struct {
-	tamper.Link
-	receipt int // index in block.receipts, or -1
-	err     *FormatError
-}
-
-func (s *scan) decodeBlock(in lines.Block, b *block) {
-	b.entries, b.receipts = b.entries[:0], b.receipts[:0]
-	for number, line := range in.Lines() {
-		// Without a visitor no string outlives the block, so none is copied.
-		text := unsafe.String(&line[0], len(line))
-		if s.opts.Visit != nil {
-			text = string(line)
-		}
-		i := len(b.receipts)
-		b.receipts = slices.Grow(b.receipts, 1)[:i+1]
-		r := &b.receipts[i]
-		err := r.decode(line, text)
-		r.Hash, r.FileLine = b.hasher.leaf(line), number
-		e := entry{tamper.Link{Line: number, Seq: r.Seq, Prev: r.Prev, Hash: r.Hash, Unreadable: err != nil}, i, err}
-		if err != nil || s.opts.Visit == nil && r.Type == TypeEvent && !r.Notable() {
-			b.receipts, e.receipt = b.receipts[:i], -1
-		}
-		if n := len(b.entries); n > 0 {
-			e.CompareWith(&b.entries[n-1].Link)
-		}
-		b.entries = append(b.entries, e)
 	}
 }
 
@@ -167,7 +132,7 @@ func (s *scan) takeBlock(b *block) error {
 			r = &b.receipts[e.receipt]
 			s.takeBody(r)
 		}
-		s.tree.add(e.Hash)
+		s.tree.add((*Hash)(&e.Hash))
 		for _, head := range s.opts.Expect {
 			if head.Size == s.tree.size {
 				s.pins.Saw(s.tree.head())
@@ -184,6 +149,9 @@ func (s *scan) takeBlock(b *block) error {
 				return err
 			}
 		}
+	}
+	if s.opts.Borrow && b.First == 1 {
+		clear(b.Data) // so that a string kept by mistake shows on the smallest chain
 	}
 	return nil
 }

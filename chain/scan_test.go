@@ -173,3 +173,22 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestVisitedStringsLastUnlessBorrowed(t *testing.T) {
+	text, _ := build(t, 2000)
+	for _, borrow := range []bool{false, true} {
+		var kept string
+		scan(t, text, chain.Options{Borrow: borrow, Visit: func(r *chain.Receipt) error {
+			if r.Type == chain.TypeEvent && r.Path != request(r.Seq).Path {
+				t.Errorf("receipt %d has the path %q", r.Seq, r.Path)
+			}
+			if r.Seq == 1 {
+				kept = r.Path
+			}
+			return nil
+		}})
+		if (kept == "/items/1") == borrow {
+			t.Errorf("with Borrow %v a kept string became %q", borrow, kept)
+		}
+	}
+}

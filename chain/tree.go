@@ -30,22 +30,33 @@ func (h *Hash) UnmarshalText(text []byte) error {
 }
 
 // LeafHash returns the hash of a line, given without its end.
-func LeafHash(line []byte) Hash { return new(hasher).leaf(line) }
+func LeafHash(line []byte) Hash { return sha256.Sum256(append([]byte{0}, line...)) }
 
-// A hasher takes leaf hashes without allocating.
-// Copying a line behind its prefix costs less than hashing the two in pieces.
-type hasher struct{ scratch []byte }
-
-func (h *hasher) leaf(line []byte) Hash {
-	h.scratch = append(append(h.scratch[:0], 0), line...)
-	return sha256.Sum256(h.scratch)
+// set is sha256.Sum256 without the copies of its result, which cost a tenth of a node's hash.
+func (h *Hash) set(data []byte) {
+	d := sha256.New()
+	d.Write(data)
+	d.Sum(h[:0])
 }
 
-func nodeHash(left, right Hash) Hash {
+// setLeaf makes h the LeafHash of text[start:end]. To spare a copy, the byte
+// before the line stands in for the leaf's prefix meanwhile.
+func (h *Hash) setLeaf(text []byte, start, end int) {
+	if start == 0 {
+		*h = LeafHash(text[:end])
+		return
+	}
+	before := text[start-1]
+	text[start-1] = 0
+	h.set(text[start-1 : end])
+	text[start-1] = before
+}
+
+// setNode makes h the hash of two subtrees, of which it may be one.
+func (h *Hash) setNode(left, right *Hash) {
 	b := [1 + 2*sha256.Size]byte{1}
-	copy(b[1:], left[:])
-	copy(b[1+sha256.Size:], right[:])
-	return sha256.Sum256(b[:])
+	*(*Hash)(b[1:]), *(*Hash)(b[1+sha256.Size:]) = *left, *right
+	h.set(b[:])
 }
 
 // A tree keeps only its frontier: the roots of its perfect subtrees, largest first.
@@ -54,12 +65,14 @@ type tree struct {
 	frontier []Hash
 }
 
-func (t *tree) add(leaf Hash) {
+func (t *tree) add(leaf *Hash) {
+	f := append(t.frontier, *leaf)
 	for range bits.TrailingZeros(^uint(t.size)) {
-		last := len(t.frontier) - 1
-		leaf, t.frontier = nodeHash(t.frontier[last], leaf), t.frontier[:last]
+		last := len(f) - 1
+		f[last-1].setNode(&f[last-1], &f[last])
+		f = f[:last]
 	}
-	t.frontier = append(t.frontier, leaf)
+	t.frontier = f
 	t.size++
 }
 
@@ -69,7 +82,7 @@ func (t *tree) head() Head {
 		if i == len(t.frontier)-1 {
 			root = h
 		} else {
-			root = nodeHash(h, root)
+			root.setNode(&h, &root)
 		}
 	}
 	return Head{t.size, root}

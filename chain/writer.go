@@ -31,7 +31,6 @@ type Writer struct {
 	sync    func() error // makes what was written durable; nil if the caller sees to that
 	buf     []byte
 	written int64 // bytes before buf
-	hasher  hasher
 	tree    tree
 	last    Hash
 
@@ -94,7 +93,7 @@ func (w *Writer) EncodedEvent(e *event.Event, content []byte) error {
 			b = strconv.AppendInt(append(b, `,"source":`...), int64(e.Source), 10)
 		}
 		b = strconv.AppendInt(append(b, `,"line":`...), int64(e.Line), 10)
-		return append(append(append(b, `,"digest":"`...), e.Digest...), `"}`...)
+		return append(append(append(b, beforeDigest...), e.Digest...), afterDigest...)
 	})
 }
 
@@ -103,11 +102,11 @@ func (w *Writer) addEvent(appendJSON func([]byte) []byte) error {
 		return errNotOpen
 	}
 	start := len(w.buf)
-	b := strconv.AppendInt(append(w.buf, `{"seq":`...), int64(w.tree.size), 10)
-	b = hex.AppendEncode(append(b, `,"prev":"`...), w.last[:])
-	b = append(b, `","type":"event"`...)
-	brace := len(b)
-	w.buf = appendJSON(b)
+	b := strconv.AppendInt(append(w.buf, beforeSeq...), int64(w.tree.size), 10)
+	b = hex.AppendEncode(append(b, beforePrev...), w.last[:])
+	b = append(b, afterPrev...)
+	brace := len(b) - 1
+	w.buf = appendJSON(b[:brace])
 	w.buf[brace] = ',' // the event's members join the link's
 	return w.endLine(start)
 }
@@ -181,8 +180,8 @@ func (w *Writer) endLine(start int) error {
 		w.buf = w.buf[:start]
 		return fmt.Errorf("receipt %d would be longer than the limit of %d MiB", w.tree.size, MaxLine>>20)
 	}
-	w.last = w.hasher.leaf(w.buf[start:])
-	w.tree.add(w.last)
+	w.last.setLeaf(w.buf, start, len(w.buf))
+	w.tree.add(&w.last)
 	if w.buf = append(w.buf, '\n'); len(w.buf) >= flushSize {
 		return w.flush()
 	}

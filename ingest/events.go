@@ -27,6 +27,7 @@ type Reading struct {
 	Chain  *chain.Result // set if the source was a chain
 
 	refused []finding.Finding // of another tool's receipts that did not verify
+	borrow  bool
 }
 
 // Damage returns the findings that make the visited events unfit for use.
@@ -42,12 +43,22 @@ func (r Reading) Damage() []finding.Finding {
 // For a log, seq is what the event's would be in a chain of that log alone. An
 // Event is good only during the call; its strings, lists and Fields may be kept.
 func Events(src Source, from string, visit func(seq int, e *event.Event) error) (Reading, error) {
+	return readEvents(src, from, visit, false)
+}
+
+// BorrowEvents is a faster Events, for a visit that clones whatever it keeps: an
+// Event's strings, lists and Fields too are good only during the call.
+func BorrowEvents(src Source, from string, visit func(seq int, e *event.Event) error) (Reading, error) {
+	return readEvents(src, from, visit, true)
+}
+
+func readEvents(src Source, from string, visit func(int, *event.Event) error, borrow bool) (Reading, error) {
 	file, err := src.Open()
 	if err != nil {
 		return Reading{}, err
 	}
 	defer file.Close()
-	r := Reading{Input: report.Input{Path: src.Name}}
+	r := Reading{Input: report.Input{Path: src.Name}, borrow: borrow}
 	if err := r.read(file, src, from, visit); err != nil {
 		return r, named(src, err)
 	}
@@ -99,7 +110,7 @@ func (r *Reading) read(file io.Reader, src Source, from string, visit func(int, 
 
 func (r *Reading) readChain(in io.Reader, visit func(int, *event.Event) error) (err error) {
 	r.Format = "chain"
-	r.Chain, err = chain.Scan(in, chain.Options{Name: r.Input.Path, Visit: func(receipt *chain.Receipt) error {
+	r.Chain, err = chain.Scan(in, chain.Options{Name: r.Input.Path, Borrow: r.borrow, Visit: func(receipt *chain.Receipt) error {
 		if receipt.Type != chain.TypeEvent {
 			return nil
 		}

@@ -7,8 +7,6 @@
 package flat
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"reflect"
 	"strings"
 	"sync"
@@ -23,8 +21,17 @@ type Codec[T any] struct {
 	keys   []key // of each field, side by side so that passing over one is quick
 }
 
-// A key is the first eight bytes of a field's prefix, and which of them it has.
-type key struct{ start, mask uint64 }
+// A key is a field's prefix as two words, and which of their bytes it has.
+type key struct{ text, mask [2]uint64 }
+
+func keyOf(prefix string) key {
+	if len(prefix) > 16 {
+		return key{text: [2]uint64{1}} // it matches nothing, so the library reads this field
+	}
+	padding := strings.Repeat("\x00", 16)
+	text, mask := prefix+padding, strings.Repeat("\xff", len(prefix))+padding
+	return key{[2]uint64{word(text, 0), word(text, 8)}, [2]uint64{word(mask, 0), word(mask, 8)}}
+}
 
 type field struct {
 	name   string
@@ -38,7 +45,7 @@ func (c *Codec[T]) layout() []field {
 	c.once.Do(func() {
 		c.fields = fieldsOf(reflect.TypeFor[T](), 0)
 		for _, f := range c.fields {
-			c.keys = append(c.keys, key{word(f.prefix), ^uint64(0) >> (64 - 8*min(len(f.prefix), 8))})
+			c.keys = append(c.keys, keyOf(f.prefix))
 		}
 	})
 	return c.fields
@@ -96,37 +103,4 @@ func (c *Codec[T]) EditText(v *T, edit func(name, value string) string) {
 			}
 		}
 	}
-}
-
-// eight returns s[i:i+8] as one number, first byte lowest.
-func eight(s string, i int) uint64 {
-	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s))[i : i+8])
-}
-
-// word is eight at the start of a string of any length, padded with zeros.
-func word(s string) uint64 {
-	if len(s) >= 8 {
-		return eight(s, 0)
-	}
-	var padded [8]byte
-	copy(padded[:], s)
-	return binary.LittleEndian.Uint64(padded[:])
-}
-
-// plainPrefix counts the leading bytes of s that stand for themselves in a JSON
-// string: ASCII other than controls, the quote and the backslash.
-func plainPrefix(s string) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	i := 0
-	for ; i+8 <= len(s); i += 8 {
-		w := eight(s, i)
-		// A subtraction borrows, and so sets the high bit, first at the byte sought.
-		if m := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs; m != 0 {
-			return i + bits.TrailingZeros64(m)/8
-		}
-	}
-	for i < len(s) && s[i] >= ' ' && s[i] < 0x80 && s[i] != '"' && s[i] != '\\' {
-		i++
-	}
-	return i
 }

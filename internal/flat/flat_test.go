@@ -26,13 +26,22 @@ type sample struct {
 	Ignored float64           `json:"-"`
 }
 
-var codec flat.Codec[sample]
+var (
+	codec flat.Codec[sample]
+	spare flat.Spare
+	after = []string{`"`, "a", ",", "]", "}", `"s":"`, `\`}
+)
 
 // agrees fails if the codec reads s and the library refuses it or reads otherwise.
 func agrees(t *testing.T, s string) bool {
 	t.Helper()
 	var got, want sample
-	if !codec.Read(s, &got) {
+	if !strings.HasPrefix(s, "{") || !strings.HasSuffix(s, "}") {
+		return false
+	}
+	spare.Reset()
+	// What follows the members must never become part of them.
+	if !codec.Read(s[:len(s)-1]+strings.Repeat(after[len(s)%len(after)], 24), 1, len(s)-1, &got, []*flat.Spare{nil, &spare}[len(s)%2]) {
 		return false
 	}
 	if err := json.Unmarshal([]byte(s), &want, json.RejectUnknownMembers(true)); err != nil {

@@ -1,116 +1,157 @@
 package flat
 
 import (
+	"math/bits"
 	"reflect"
-	"strings"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Read sets the fields of v that s has, and reports whether s is in the form
-// that Append writes. If not, v may be partly set. Strings share memory with s.
-func (c *Codec[T]) Read(s string, v *T) bool {
-	if len(s) < 2 || s[0] != '{' {
+// lookAhead is how much text must follow the members that Read is given, so that
+// it can take a key, or the end of a string, in whole words.
+const lookAhead = 24
+
+// Read sets the fields of v from the members that are s[at:stop], and reports
+// whether they are in the form that Append writes. If not, v may be partly set.
+// Strings share memory with s. Lists and maps come from spare, unless it is nil.
+func (c *Codec[T]) Read(s string, at, stop int, v *T, spare *Spare) bool {
+	if at < 0 || at >= stop || stop > len(s)-lookAhead {
 		return false
 	}
-	s = s[1:]
-	fields, start := c.layout(), word(s)
+	fields, keys, start := c.layout(), c.keys, word(s, at)
 	// Each field is tried once, in order, so no key can come twice.
-	for i, key := range c.keys {
-		if start&key.mask != key.start {
+	for i := range keys {
+		key := &keys[i]
+		if start&key.mask[0] != key.text[0] || word(s, at+8)&key.mask[1] != key.text[1] {
 			continue
 		}
 		f := &fields[i]
-		if len(f.prefix) > 8 && !strings.HasPrefix(s, f.prefix) {
-			continue
-		}
-		s = s[len(f.prefix):]
+		at += len(f.prefix)
 		switch f.kind {
 		case reflect.String:
-			if end := 1 + plainPrefix(s[min(1, len(s)):]); end < len(s) && s[end] == '"' && s[0] == '"' {
-				*in[string](v, f), s = s[1:end], s[end+1:] // most strings; it spares a call
-			} else {
-				*in[string](v, f), s = readString(s)
+			// Most are plain. This is plainEnd, written out because a call costs as much.
+			end := at + 1
+			for ; end < stop; end += 8 {
+				if found := special(word(s, end)); found != 0 {
+					end += bits.TrailingZeros64(found) >> 3
+					break
+				}
+			}
+			if s[end] == '"' && s[at] == '"' && end > at+1 {
+				*in[string](v, f), at = s[at+1:end], end+1
+			} else if *in[string](v, f), at = readString(s, at); *in[string](v, f) == "" {
+				return false // Append leaves it out
 			}
 		case reflect.Int:
-			*in[int](v, f), s = readInt(s)
+			*in[int](v, f), at = ReadInt(s, at)
 		case reflect.Slice:
-			*in[[]string](v, f), s = readList(s)
+			*in[[]string](v, f), at = spare.readList(s, at)
 		case reflect.Map:
-			*in[map[string]string](v, f), s = readMap(s)
+			*in[map[string]string](v, f), at = spare.readMap(s, at)
 		}
-		if s == "" || s[0] != ',' {
-			return s == "}"
+		if at >= stop || s[at] != ',' {
+			return at == stop
 		}
-		s = s[1:]
-		start = word(s)
+		at++
+		start = word(s, at)
 	}
 	return false
 }
 
-// The readers below return a value and the text after it. No value ends the
-// text, so an empty rest means failure.
+// The readers below return the value at s[at:] and the place after it. No value
+// ends the text, so len(s) means failure.
 
-func readString(s string) (value, rest string) {
-	if s == "" || s[0] != '"' {
-		return "", ""
+func has(s string, at int, c byte) bool { return at < len(s) && s[at] == c }
+
+func readString(s string, at int) (value string, after int) {
+	if !has(s, at, '"') {
+		return "", len(s)
 	}
-	end := 1 + plainPrefix(s[1:])
-	if end < len(s) && s[end] == '"' {
-		return s[1:end], s[end+1:]
+	end := plainEnd(s, at+1)
+	if has(s, end, '"') {
+		return s[at+1 : end], end + 1
 	}
-	for end < len(s) && s[end] != '"' {
+	for ; end < len(s) && s[end] != '"'; end = plainEnd(s, end+1) {
 		if s[end] == '\\' {
 			end++
 		}
-		end++
 	}
 	if end >= len(s) {
-		return "", ""
+		return "", len(s)
 	}
-	b, err := jsontext.AppendUnquote(make([]byte, 0, 256), s[:end+1])
+	b, err := jsontext.AppendUnquote(make([]byte, 0, 256), s[at:end+1])
 	if err != nil {
-		return "", ""
+		return "", len(s)
 	}
-	return string(b), s[end+1:]
+	return string(b), end + 1
 }
 
-func readInt(s string) (value int, rest string) {
+// ReadInt returns the count at s[at:] and the place after it, which is len(s) if there is none.
+func ReadInt(s string, at int) (value, after int) {
 	const mostDigits = 9 // fits an int everywhere
-	i := 0
-	for ; i < len(s) && s[i] >= '0' && s[i] <= '9'; i++ {
-		value = value*10 + int(s[i]-'0')
+	for after = at; after < len(s) && s[after]-'0' <= 9; after++ {
+		value = value*10 + int(s[after]-'0')
 	}
-	if i == 0 || i > mostDigits || i > 1 && s[0] == '0' {
-		return 0, ""
+	if n := after - at; n == 0 || n > mostDigits || n > 1 && s[at] == '0' {
+		return 0, len(s)
 	}
-	return value, s[i:]
+	return value, after
 }
 
-func readList(s string) (list []string, rest string) {
-	for before := "["; strings.HasPrefix(s, before); before = "," {
+// A Spare keeps the lists and maps of values that were read, for later ones to use again.
+type Spare struct {
+	items []string
+	maps  []map[string]string
+	used  int
+}
+
+// Reset takes back all that s has given out.
+func (s *Spare) Reset() { s.items, s.used = s.items[:0], 0 }
+
+func (spare *Spare) readList(s string, at int) (list []string, after int) {
+	if spare == nil {
+		spare = new(Spare)
+	}
+	first := len(spare.items)
+	for before := byte('['); has(s, at, before); before = ',' {
 		var item string
-		item, s = readString(s[1:])
-		list = append(list, item)
+		item, at = readString(s, at+1)
+		spare.items = append(spare.items, item)
 	}
-	if list == nil || !strings.HasPrefix(s, "]") {
-		return nil, ""
+	if len(spare.items) == first || !has(s, at, ']') {
+		return nil, len(s)
 	}
-	return list, s[1:]
+	return slices.Clip(spare.items[first:]), at + 1
 }
 
-func readMap(s string) (m map[string]string, rest string) {
-	m = map[string]string{}
-	for before := "{"; strings.HasPrefix(s, before); before = "," {
+func (spare *Spare) readMap(s string, at int) (m map[string]string, after int) {
+	m = spare.emptyMap()
+	for before := byte('{'); has(s, at, before); before = ',' {
 		var key string
-		key, s = readString(s[1:])
-		if _, twice := m[key]; twice || !strings.HasPrefix(s, ":") {
-			return nil, ""
+		if key, at = readString(s, at+1); !has(s, at, ':') {
+			return nil, len(s)
 		}
-		m[key], s = readString(s[1:])
+		had := len(m)
+		if m[key], at = readString(s, at+1); len(m) == had {
+			return nil, len(s) // the key came twice
+		}
 	}
-	if len(m) == 0 || !strings.HasPrefix(s, "}") {
-		return nil, ""
+	if len(m) == 0 || !has(s, at, '}') {
+		return nil, len(s)
 	}
-	return m, s[1:]
+	return m, at + 1
+}
+
+func (spare *Spare) emptyMap() map[string]string {
+	if spare == nil {
+		return map[string]string{}
+	}
+	if spare.used == len(spare.maps) {
+		spare.maps = append(spare.maps, map[string]string{})
+	}
+	m := spare.maps[spare.used]
+	spare.used++
+	clear(m)
+	return m
 }

@@ -47,7 +47,7 @@ func closeWith(b []byte, end byte) []byte {
 
 // AppendString appends s as a JSON string. Bad UTF-8 becomes U+FFFD.
 func AppendString(b []byte, s string) []byte {
-	if plainPrefix(s) == len(s) {
+	if plainEnd(s, 0) == len(s) {
 		return append(append(append(b, '"'), s...), '"')
 	}
 	b, _ = jsontext.AppendQuote(b, s) // the error only says that bad UTF-8 was replaced

@@ -196,28 +196,24 @@ type splitter struct {
 // fill reads the next block. It returns a block with data, an error, or both.
 func (s *splitter) fill(b *Block) error {
 	data := append(slices.Grow(b.Data[:0], blockSize), s.carry...)
-	whole := bytes.LastIndexByte(data, '\n') + 1 // bytes up to the last line end
-	for s.err == nil && (whole == 0 || len(data) < blockSize && !s.opts.Eager) {
+	ended := bytes.IndexByte(data, '\n') >= 0 // it has a whole line
+	for s.err == nil && (!ended || len(data) < blockSize && !s.opts.Eager) {
 		if len(data) == cap(data) {
 			data = slices.Grow(data, min(len(data), s.opts.MaxLine+1-len(data))+1)
 		}
 		var n int
-		n, s.err = s.r.Read(data[len(data):min(cap(data), len(data)+blockSize)])
-		fresh := data[len(data) : len(data)+n]
-		first := bytes.IndexByte(fresh, '\n')
-		if first < 0 {
-			first = n
+		had := len(data)
+		n, s.err = s.r.Read(data[had:min(cap(data), had+blockSize)])
+		if data = data[:had+n]; ended {
+			continue
 		}
-		if whole == 0 && len(data)+first > s.opts.MaxLine {
+		var first []byte
+		if first, _, ended = bytes.Cut(data[had:], []byte{'\n'}); had+len(first) > s.opts.MaxLine {
 			b.Data = nil
 			return &TooLongError{s.next, s.opts.MaxLine}
 		}
-		if first < n {
-			whole = len(data) + bytes.LastIndexByte(fresh, '\n') + 1
-		}
-		data = data[:len(data)+n]
 	}
-	count, err := bytes.Count(data, []byte{'\n'}), s.err
+	whole, count, err := bytes.LastIndexByte(data, '\n')+1, bytes.Count(data, []byte{'\n'}), s.err
 	if count > mostLines {
 		whole, count, err = 0, mostLines, nil
 		for range count {

@@ -1,0 +1,88 @@
+package chain
+
+import (
+	"slices"
+	"unsafe"
+
+	"receipts/event"
+	"receipts/internal/flat"
+	"receipts/internal/lines"
+	"receipts/internal/tamper"
+)
+
+// A block is a run of lines, decoded and hashed: the part of a scan that any core can do.
+type block struct {
+	lines.Block
+	entries  []entry
+	receipts []Receipt // of every line if they are visited, else of those that are no plain event
+	spare    flat.Spare
+}
+
+// An entry is the little that the ordered pass needs of each line.
+type entry struct {
+	tamper.Link
+	receipt int // index in block.receipts, or -1
+	err     *FormatError
+}
+
+func (o Options) decodeBlock(in lines.Block, b *block) {
+	entries, receipts := b.entries[:0], b.receipts[:0]
+	b.spare.Reset()
+	for number, line := range in.Lines() {
+		text, spare := unsafe.String(&line[0], len(line)), &b.spare
+		if o.Visit != nil && !o.Borrow {
+			text, spare = string(line), nil
+		}
+		i, n := len(receipts), len(entries)
+		receipts, entries = slices.Grow(receipts, 1)[:i+1], slices.Grow(entries, 1)[:n+1]
+		r, e := &receipts[i], &entries[n]
+		*r, *e = Receipt{}, entry{}
+		start := cap(in.Data) - cap(line)
+		(*Hash)(&e.Hash).setLeaf(in.Data, start, start+len(line))
+
+		usual := r.decodeUsual(text, spare)
+		e.Line, e.Seq, e.Prev = number, r.Seq, r.Prev
+		if !usual || !(n > 0 && e.Follows(&entries[n-1].Link) || event.IsDigest(r.Prev)) {
+			e.err = r.decode(line)
+			e.Seq, e.Prev, e.Unreadable = r.Seq, r.Prev, e.err != nil
+		}
+		if e.err != nil || o.Visit == nil && r.Type == TypeEvent && !r.Notable() {
+			receipts, e.receipt = receipts[:i], -1
+			continue
+		}
+		r.Bytes, r.Hash, r.FileLine, e.receipt = line, e.Hash, number, i
+	}
+	b.Block, b.entries, b.receipts = in, entries, receipts
+}
+
+var codec flat.Codec[event.Event]
+
+// What a Writer puts around an event's members.
+const (
+	beforeSeq    = `{"seq":`
+	beforePrev   = `,"prev":"`
+	afterPrev    = `","type":"event",`
+	beforeDigest = `,"digest":"`
+	afterDigest  = `"}`
+	hexSize      = 2 * len(Hash{})
+)
+
+// decodeUsual reads an event as a Writer writes it. It takes Prev and Digest by
+// their place, so the line is JSON only if they turn out to be hex.
+func (r *Receipt) decodeUsual(s string, spare *flat.Spare) bool {
+	const head, tail = len(beforePrev) + hexSize + len(afterPrev), len(beforeDigest) + hexSize + len(afterDigest)
+	seq, at := flat.ReadInt(s, len(beforeSeq))
+	if len(s) < at+head+tail {
+		return false
+	}
+	link, end := s[at:][:head], s[len(s)-tail:][:tail]
+	if s[:len(beforeSeq)] != beforeSeq || link[:len(beforePrev)] != beforePrev || link[head-len(afterPrev):] != afterPrev ||
+		end[:len(beforeDigest)] != beforeDigest || end[tail-len(afterDigest):] != afterDigest {
+		return false
+	}
+	if !codec.Read(s, at+head, len(s)-tail, &r.Event, spare) || r.Digest != "" {
+		return false
+	}
+	r.Link, r.Digest = Link{seq, link[len(beforePrev):][:hexSize], TypeEvent}, end[len(beforeDigest):][:hexSize]
+	return seq > 0 && r.Validate() == nil
+}
