@@ -39,6 +39,12 @@ func (g Glob) Overlaps(o Glob) bool {
 	return found || err != nil
 }
 
+// Within reports whether o, of the same dialect, plainly matches all that g does.
+// False proves nothing.
+func (g Glob) Within(o Glob) bool {
+	return automata.Within(g.Pattern, o.Pattern) || g.Text == o.Text && g.Text != ""
+}
+
 // Texts returns globs as they were written.
 func Texts(globs []Glob) []string {
 	texts := make([]string, len(globs))

@@ -48,6 +48,14 @@ func (p *Policy) OnHost(host string) []*Endpoint {
 	return p.hosts.find(nil, strings.ToLower(host), func(*Endpoint) bool { return true })
 }
 
+// Neighbours returns, in order, e and the endpoints of p that can share a connection with it.
+func (p *Policy) Neighbours(e *Endpoint) []*Endpoint {
+	if e.Exact() {
+		return p.hosts.find(nil, e.Host.Text, func(o *Endpoint) bool { return o == e || o.sharesPort(e) })
+	}
+	return slices.DeleteFunc(p.Endpoints(), func(o *Endpoint) bool { return o != e && !o.Overlaps(e) })
+}
+
 // At returns, in order, the endpoints that match a host and port, whatever their
 // rules' binaries.
 func (p *Policy) At(host string, port int) []*Endpoint {

@@ -75,6 +75,13 @@ func (m *Matcher) MatchesMethod(method string) bool {
 		(m.Method == method || m.Method == "*" || m.Method == http.MethodGet && method == http.MethodHead && !m.methodOnly)
 }
 
+// Includes reports whether m, an allow, plainly matches every HTTP request that
+// another does. False proves nothing.
+func (m *Matcher) Includes(o *Matcher) bool {
+	return m.Kind == OnRequest && o.Kind == OnRequest && m.Query == nil &&
+		(m.Method == "*" || m.Method == o.Method && m.methodOnly == o.methodOnly) && o.Path.Within(m.Path)
+}
+
 // MatchesHead reports whether m matches an operation's type and name, whatever its fields.
 func (m *Matcher) MatchesHead(op Operation) bool {
 	return m.Kind == OnOperation && (m.OperationType == "*" || strings.EqualFold(m.OperationType, op.Type)) &&

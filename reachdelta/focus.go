@@ -14,8 +14,8 @@ const mostFocused = 256
 
 // narrowed returns s with its focus, and with copies of its endpoints that lack
 // the clauses which lie outside it.
-func (w *work) narrowed(s site) *site {
-	if s.focus = w.focus(&s); s.focus == nil || len(s.focus.patterns) > mostFocused {
+func (c *comparison) narrowed(s site) *site {
+	if s.focus = c.focus(&s); s.focus == nil || len(s.focus.patterns) > mostFocused {
 		return &s
 	}
 	inFocus := func(matchers []*policy.Matcher) (kept []*policy.Matcher) {
@@ -39,50 +39,98 @@ func (w *work) narrowed(s site) *site {
 	return &s
 }
 
+// A frame is all of an endpoint and its rule but its allows and denies.
+type frame struct {
+	binaries string
+	digest   policy.Digest
+}
+
+// A change is a clause of an endpoint that has no equal in the other policy.
+type change struct {
+	*policy.Matcher
+	deny     bool
+	endpoint *policy.Endpoint
+	frame    policy.Digest
+}
+
 // focus returns the paths outside which no decision can differ, or nil for all.
 // If only HTTP clauses changed, those are their paths. Other changes are that
 // harmless only if every endpoint is the same plain, enforced REST.
-func (w *work) focus(s *site) *globSet {
-	type frame struct {
-		binaries string
-		digest   policy.Digest
+func (c *comparison) focus(s *site) *globSet {
+	frames, changes := c.work.changes(s)
+	if !slices.Equal(frames[before], frames[after]) && !uniform(s.all()) {
+		return nil
 	}
-	var frames pair[[]frame]
-	var keys pair[map[string]*policy.Matcher]
-	uniform, model := true, s.all()[0]
+	focus, granted := new(globSet), grantedBefore(s, frames[before])
+	for side := range changes {
+		for _, key := range sortedKeys(changes[side]) {
+			switch m := changes[side][key]; {
+			case m.Kind != policy.OnRequest:
+				return nil
+			case changes[1-side][key].Matcher != nil:
+			// Reach is added only by a lost deny, or by an allow that says something new.
+			case !c.AddedOnly, side == before && m.deny, side == after && !m.deny && !granted(m):
+				focus.add(m.Path)
+			}
+		}
+	}
+	return focus
+}
+
+func uniform(endpoints []*policy.Endpoint) bool {
+	model := endpoints[0]
+	return model.Protocol == policy.REST && model.Enforce && !model.SkipTLS && !slices.ContainsFunc(endpoints, func(e *policy.Endpoint) bool {
+		return e.Settings != model.Settings || e.Exact() != model.Exact() || e.Route.Text != ""
+	})
+}
+
+// changes returns the frames of a site's endpoints, and its changes by a key that
+// is equal for the same clause in the same frame.
+func (w *work) changes(s *site) (frames pair[[]frame], changes pair[map[string]change]) {
 	for side, endpoints := range s.endpoints {
-		keys[side] = map[string]*policy.Matcher{}
+		changes[side] = map[string]change{}
 		others := map[grantKey]bool{}
 		for _, e := range s.endpoints[1-side] {
 			others[w.key(e)] = true
 		}
 		for _, e := range endpoints {
 			f := frame{w.key(e).binaries, e.Frame()}
-			frames[side] = append(frames[side], f)
-			uniform = uniform && e.Settings == model.Settings && e.Exact() == model.Exact() && e.Route.Text == "" &&
-				e.Protocol == policy.REST && e.Enforce && !e.SkipTLS
+			if frames[side] = append(frames[side], f); others[w.key(e)] {
+				continue
+			}
 			for list, matchers := range [][]*policy.Matcher{e.Allows, e.Denies} {
-				for i := 0; i < len(matchers) && !others[w.key(e)]; i++ {
-					keys[side][string(matchers[i].AppendKey(append(f.digest[:], byte(list))))+f.binaries] = matchers[i]
+				for _, m := range matchers {
+					changes[side][string(m.AppendKey(append(f.digest[:], byte(list))))+f.binaries] = change{m, list == 1, e, f.digest}
 				}
 			}
 		}
 	}
-	if !uniform && !slices.Equal(frames[before], frames[after]) {
-		return nil
-	}
-	focus := new(globSet)
-	for side := range keys {
-		for _, key := range sortedKeys(keys[side]) {
-			switch m := keys[side][key]; {
-			case m.Kind != policy.OnRequest:
-				return nil
-			case keys[1-side][key] == nil:
-				focus.add(m.Path)
+	return frames, changes
+}
+
+// mostCompared bounds the clauses that are looked at, for one site, to find wider allows.
+const mostCompared = 1_000_000
+
+// grantedBefore returns a test of whether a new allow plainly lies within an old
+// one, of an endpoint like its own that covers all of its binaries.
+func grantedBefore(s *site, frames []frame) func(change) bool {
+	left := automata.Budget(mostCompared)
+	wider := map[*policy.Endpoint][]*policy.Matcher{}
+	return func(m change) bool {
+		allows, known := wider[m.endpoint]
+		for i := 0; !known && i < len(frames) && left.Spend(1) == nil; i++ {
+			old, binaries := s.endpoints[before][i], m.endpoint.Rule.Binaries
+			if frames[i].digest == m.frame && left.Spend(len(binaries)*len(old.Rule.Binaries)+len(old.Allows)) == nil && plainlyCovers(old.Rule.Binaries, binaries) {
+				allows = append(allows, old.Allows...)
 			}
 		}
+		wider[m.endpoint] = allows
+		return left.Spend(len(allows)) == nil && slices.ContainsFunc(allows, func(old *policy.Matcher) bool { return old.Includes(m.Matcher) })
 	}
-	return focus
+}
+
+func plainlyCovers(outer, inner []policy.Glob) bool {
+	return !slices.ContainsFunc(inner, func(g policy.Glob) bool { return !slices.ContainsFunc(outer, g.Within) })
 }
 
 // dropBystanders keeps one of each kind of subject that has the same endpoints in

@@ -18,7 +18,7 @@ import (
 // pointless, in the order of the file.
 func Lint(p *policy.Policy) []policy.Problem {
 	problems := p.Lint()
-	l := &shadowFinder{policy: p, work: newWork(pair[*policy.Policy]{p, p}), explained: map[policy.Place]bool{}, gone: map[*yaml.Node]bool{}}
+	l := &shadowFinder{policy: p, endpoints: len(p.Endpoints()), work: newWork(pair[*policy.Policy]{p, p}), explained: map[policy.Place]bool{}, gone: map[*yaml.Node]bool{}}
 	for _, problem := range problems {
 		l.explained[problem.Place] = true
 	}
@@ -40,6 +40,7 @@ func Lint(p *policy.Policy) []policy.Problem {
 // A shadowFinder leaves out one thing at a time, and asks whether any reach changes.
 type shadowFinder struct {
 	policy    *policy.Policy
+	endpoints int // how many it has
 	work      *work
 	explained map[policy.Place]bool // it has a problem already
 	gone      map[*yaml.Node]bool   // found pointless, and left out from then on
@@ -47,7 +48,10 @@ type shadowFinder struct {
 }
 
 func (l *shadowFinder) endpoint(e *policy.Endpoint) {
-	near := l.neighbours(e)
+	if !e.Exact() {
+		l.work.total -= 64 * automata.Budget(l.endpoints) // it is held to each
+	}
+	near := l.policy.Neighbours(e)
 	if len(near) > 1 && !l.explained[e.Place] && l.pointless(near, e.Node) {
 		l.problems = append(l.problems, policy.Problem{Code: "shadowed_rule", Place: e.Place,
 			Message: fmt.Sprintf("%s in rule %s changes nothing: other endpoints decide all of its requests", e, e.Rule.Key)})
@@ -61,24 +65,6 @@ func (l *shadowFinder) endpoint(e *policy.Endpoint) {
 				Message: fmt.Sprintf("the allow of %s on %s changes nothing: other rules allow or deny all of it", m, e)})
 		}
 	}
-}
-
-// neighbours returns the endpoints that can share a connection with e, and e.
-func (l *shadowFinder) neighbours(e *policy.Endpoint) (near []*policy.Endpoint) {
-	if !e.Exact() {
-		near = l.policy.Endpoints()
-		l.work.total -= 64 * automata.Budget(len(near))
-		return slices.DeleteFunc(near, func(o *policy.Endpoint) bool { return o != e && !o.Overlaps(e) })
-	}
-	seen := map[*policy.Endpoint]bool{}
-	for _, port := range e.Ports {
-		for _, o := range l.policy.At(e.Host.Text, port) {
-			if !seen[o] {
-				seen[o], near = true, append(near, o)
-			}
-		}
-	}
-	return near
 }
 
 // surelyNeeded spares most allows a full comparison: no other clause matches its example.

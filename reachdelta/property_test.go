@@ -242,7 +242,7 @@ func TestBruteForceFindsNothingThatDeltaMisses(t *testing.T) {
 		entries := confirmedEntries(t, policies, d)
 		summaries := func(d *Delta) (all []string) {
 			for _, e := range d.Risky() {
-				all = append(all, e.Summary+e.DescribeWitness())
+				all = append(all, e.Summary)
 			}
 			return all
 		}

@@ -89,7 +89,7 @@ func (c *comparison) search(s *site, found *findings) {
 	if c.AddedOnly && len(s.endpoints[after]) == 0 {
 		return
 	}
-	s = c.work.narrowed(*s)
+	s = c.narrowed(*s)
 	err := c.work.do(func() (err error) {
 		q := &searcher{findings: found, site: s, seen: map[pair[policy.Effect]]bool{}, differed: map[*subject]pair[bool]{}}
 		q.twins = pair[policy.Twins]{policy.NewTwins(s.endpoints[before]), policy.NewTwins(s.endpoints[after])}

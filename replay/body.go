@@ -60,7 +60,7 @@ func parseOperation(text string) (op policy.Operation) {
 }
 
 // bodies returns q with each body that it may have had.
-func (j *Judge) bodies(s *site, r *Request, q policy.Request) (all []policy.Request) {
+func (h *hearing) bodies(s *site, r *Request, q policy.Request) (all []policy.Request) {
 	graphQL := s.speaks(policy.GraphQL) || q.Method == policy.WebSocketText && slices.ContainsFunc(s.all, func(e *policy.Endpoint) bool { return e.GraphQLOnWS })
 	rpc := s.speaks(policy.MCP, policy.JSONRPC) && q.Method == http.MethodPost
 	if !graphQL && !rpc {
@@ -78,12 +78,12 @@ func (j *Judge) bodies(s *site, r *Request, q policy.Request) (all []policy.Requ
 		add(operations, calls)
 	}
 	if !whole && graphQL && (unread || r.Protocol == policy.GraphQL || operations != nil) {
-		for _, op := range j.operations(s, operations) {
+		for _, op := range h.operations(s, operations) {
 			add([]policy.Operation{op}, nil)
 		}
 	}
 	if !whole && rpc && r.Protocol != policy.GraphQL && operations == nil {
-		for _, batch := range j.batches(s, calls) {
+		for _, batch := range h.batches(s, calls) {
 			add(nil, batch)
 		}
 	}
@@ -101,7 +101,7 @@ func (j *Judge) bodies(s *site, r *Request, q policy.Request) (all []policy.Requ
 
 // operations returns one GraphQL operation of each kind that s tells apart. Of
 // operations that are partly masked, only a lone one's type is relied on.
-func (j *Judge) operations(s *site, logged []policy.Operation) (all []policy.Operation) {
+func (h *hearing) operations(s *site, logged []policy.Operation) (all []policy.Operation) {
 	var names, fields []policy.Glob
 	for _, m := range s.matchers {
 		names, fields = append(names, m.Names...), append(fields, m.Fields...)
@@ -110,8 +110,8 @@ func (j *Judge) operations(s *site, logged []policy.Operation) (all []policy.Ope
 	if len(logged) == 1 && slices.Contains(types, logged[0].Type) {
 		types = []string{logged[0].Type}
 	}
-	roots := j.unmask(mask.Mark, nameBytes, fields)
-	for _, name := range append(j.unmask(mask.Mark, nameBytes, names), "") {
+	roots := h.unmask(mask.Mark, nameBytes, fields)
+	for _, name := range append(h.unmask(mask.Mark, nameBytes, names), "") {
 		for _, kind := range types {
 			for i := range roots {
 				all = append(all, policy.Operation{Type: kind, Name: name, Fields: roots[i : i+1]})
@@ -123,7 +123,7 @@ func (j *Judge) operations(s *site, logged []policy.Operation) (all []policy.Ope
 }
 
 // batches returns the calls that the log gives in part, or not at all, filled in.
-func (j *Judge) batches(s *site, logged policy.Calls) []policy.Calls {
+func (h *hearing) batches(s *site, logged policy.Calls) []policy.Calls {
 	methods, tools := []policy.Glob{{Pattern: automata.Literal(policy.ToolsCall)}}, []policy.Glob(nil)
 	for _, m := range s.matchers {
 		if m.Kind == policy.OnCall {
@@ -136,12 +136,12 @@ func (j *Judge) batches(s *site, logged policy.Calls) []policy.Calls {
 	}
 	for _, call := range logged {
 		var longer []policy.Calls
-		for _, method := range j.unmask(call.Method, textBytes, methods) {
+		for _, method := range h.unmask(call.Method, textBytes, methods) {
 			names := []string{""}
 			if method == policy.ToolsCall && call.Params.Name == "" {
-				names = j.unmask(mask.Mark, toolBytes, tools)
+				names = h.unmask(mask.Mark, toolBytes, tools)
 			} else if method == policy.ToolsCall {
-				names = j.unmask(call.Params.Name, toolBytes, tools)
+				names = h.unmask(call.Params.Name, toolBytes, tools)
 			}
 			for _, name := range names {
 				for _, batch := range batches {
@@ -150,7 +150,7 @@ func (j *Judge) batches(s *site, logged policy.Calls) []policy.Calls {
 			}
 		}
 		if batches = longer; len(batches) > maxCases {
-			batches, j.trial.Partial = batches[:maxCases], true
+			batches, h.trial.Partial = batches[:maxCases], true
 		}
 	}
 	return batches

@@ -22,7 +22,7 @@ var (
 
 // unmask returns one string for each way in which globs can treat a text whose
 // marks stand for one or more bytes of a set.
-func (j *Judge) unmask(text string, set automata.Set, globs []policy.Glob, within ...*automata.Pattern) (members []string) {
+func (h *hearing) unmask(text string, set automata.Set, globs []policy.Glob, within ...*automata.Pattern) (members []string) {
 	if !masked(text) {
 		return []string{text}
 	}
@@ -34,8 +34,8 @@ func (j *Judge) unmask(text string, set automata.Set, globs []policy.Glob, withi
 		parts = append(parts, automata.Text(known))
 	}
 	plain := strings.ReplaceAll(text, mask.Mark, "unknown")
-	classes, err := automata.Split(append(within, automata.Compile(automata.Seq(parts...))), patterns(globs), []string{plain}, &j.budget)
-	if j.trial.Partial = j.trial.Partial || err != nil; len(classes) == 0 {
+	classes, err := automata.Split(append(within, automata.Compile(automata.Seq(parts...))), patterns(globs), []string{plain}, &h.budget)
+	if h.trial.Partial = h.trial.Partial || err != nil; len(classes) == 0 {
 		return []string{plain}
 	}
 	for _, class := range classes {
@@ -45,32 +45,32 @@ func (j *Judge) unmask(text string, set automata.Set, globs []policy.Glob, withi
 }
 
 // fill calls try with each message that r may have been, as far as s can tell.
-func (j *Judge) fill(s *site, r *Request, try func(policy.Request)) {
+func (h *hearing) fill(s *site, r *Request, try func(policy.Request)) {
 	q := policy.Request{Host: s.host, Port: s.port, MCPVersion: r.MCPVersion}
 	if r.Method == "" {
 		try(q)
 		return
 	}
-	lines, reason := j.lines(s, r, q)
-	j.vary(reason, len(lines), func(i int) {
+	lines, reason := h.lines(s, r, q)
+	h.vary(reason, len(lines), func(i int) {
 		upgrades := []bool{r.Upgrade == Yes}
 		if r.Upgrade == NotRecorded && s.speaks(policy.WebSocket) {
 			upgrades = append(upgrades, true)
 		}
-		queries := j.queries(s, &lines[i], r.Query)
-		j.vary(RequestUnknown, len(upgrades), func(u int) {
-			j.vary(QueryUnknown, len(queries), func(k int) {
+		queries := h.queries(s, &lines[i], r.Query)
+		h.vary(RequestUnknown, len(upgrades), func(u int) {
+			h.vary(QueryUnknown, len(queries), func(k int) {
 				q := lines[i]
 				q.Path, q.Upgrade = q.Path+queries[k], upgrades[u]
-				bodies := j.bodies(s, r, q)
-				j.vary(BodyUnknown, len(bodies), func(b int) { try(bodies[b]) })
+				bodies := h.bodies(s, r, q)
+				h.vary(BodyUnknown, len(bodies), func(b int) { try(bodies[b]) })
 			})
 		})
 	})
 }
 
 // lines fills in the method and path, and says why there may be several.
-func (j *Judge) lines(s *site, r *Request, q policy.Request) (lines []policy.Request, reason string) {
+func (h *hearing) lines(s *site, r *Request, q policy.Request) (lines []policy.Request, reason string) {
 	methods, reason := []string{r.Method}, MaskedValue
 	if masked(r.Method) {
 		methods, reason = []string{"GET", "HEAD", "POST", "OTHER"}, RequestUnknown
@@ -92,7 +92,7 @@ func (j *Judge) lines(s *site, r *Request, q policy.Request) (lines []policy.Req
 		if canonical, ok := policy.CanonicalPath(path); ok && masked(canonical) {
 			path = canonical
 		}
-		paths = append(paths, j.unmask(path, hidden, s.paths, policy.CanonicalPaths())...)
+		paths = append(paths, h.unmask(path, hidden, s.paths, policy.CanonicalPaths())...)
 	}
 	for _, q.Method = range methods {
 		for _, q.Path = range paths {
@@ -109,7 +109,7 @@ func (s *site) speaks(protocols ...string) bool {
 // queries returns the queries worth trying, each with its "?". A repeated value
 // can lose an allow or meet a deny, but so can leaving it out or sending it alone,
 // so one value for each key is enough.
-func (j *Judge) queries(s *site, q *policy.Request, logged string) []string {
+func (h *hearing) queries(s *site, q *policy.Request, logged string) []string {
 	var asking []*policy.Matcher
 	values := map[string][]policy.Glob{}
 	for _, m := range s.matchers {
@@ -127,7 +127,7 @@ func (j *Judge) queries(s *site, q *policy.Request, logged string) []string {
 		return []string{""}
 	}
 	if keys, whole := queryKeys(logged); whole {
-		return j.combine(keys, values)
+		return h.combine(keys, values)
 	}
 	queries := []string{""}
 	for _, m := range asking {
@@ -135,7 +135,7 @@ func (j *Judge) queries(s *site, q *policy.Request, logged string) []string {
 		for _, p := range m.Query {
 			keys = append(keys, p.Key)
 		}
-		queries = append(queries, j.combine(keys, values)...)
+		queries = append(queries, h.combine(keys, values)...)
 	}
 	return queries
 }
@@ -154,20 +154,20 @@ func queryKeys(query string) (keys []string, whole bool) {
 }
 
 // combine returns a query for each choice of one class of values for each key.
-func (j *Judge) combine(keys []string, values map[string][]policy.Glob) []string {
+func (h *hearing) combine(keys []string, values map[string][]policy.Glob) []string {
 	queries := []string{"?"}
 	for _, key := range keys {
 		if values[key] == nil {
 			continue
 		}
 		var longer []string
-		for _, value := range append(j.unmask(mask.Mark, textBytes, values[key]), "") {
+		for _, value := range append(h.unmask(mask.Mark, textBytes, values[key]), "") {
 			for _, query := range queries {
 				longer = append(longer, query+"&"+url.QueryEscape(key)+"="+url.QueryEscape(value))
 			}
 		}
 		if queries = longer; len(queries) > maxCases {
-			queries, j.trial.Partial = queries[:maxCases], true
+			queries, h.trial.Partial = queries[:maxCases], true
 		}
 	}
 	return queries

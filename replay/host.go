@@ -4,21 +4,22 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"receipts/ingest/mask"
 	"receipts/policy"
 )
 
 // A host gathers its events, and counts many at a time. To count each as it comes
 // would spend most of the time waiting for memory.
 const (
-	chunkSize = 4 << 10 // bytes
-	maxChunks = 16
+	chunkSize        = 4 << 10 // bytes
+	fewestChunks     = 24
+	requestsPerChunk = 16 // each count repacks the Requests, so with more of them it waits longer
 )
 
 // A host is what one run sent to one name.
 type host struct {
-	chunk  strings.Builder // for each waiting event, a header and its path
-	chunks []string        // those that are full
+	chunk     strings.Builder // for each waiting event, a header and its path
+	chunks    []string        // those that are full
+	retracted []position      // of events in them that do not count
 
 	lastPort int
 	ports    map[int]bool      // that were opened
@@ -27,7 +28,7 @@ type host struct {
 	name     string
 	sharp    []policy.Glob // see sharpGlobs
 	flows    map[*kind]*flow
-	requests map[string]*Request // by kind and key
+	requests int // of its flows
 }
 
 // A kind is all that sets a Flow apart, but its host. Kinds are few.
@@ -41,7 +42,8 @@ type flow struct {
 	Flow
 	kind     *kind
 	start    position // of its first event
-	requests []*Request
+	requests []Request
+	slot     int // among those of the tally that has it, from 1
 }
 
 // A sighting is one event.
@@ -54,7 +56,7 @@ type sighting struct {
 func newHost(name string, sharp []policy.Glob) *host {
 	return &host{
 		name: name, sharp: sharp, lastPort: -1,
-		ports: map[int]bool{}, others: map[*Senders]bool{}, flows: map[*kind]*flow{}, requests: map[string]*Request{},
+		ports: map[int]bool{}, others: map[*Senders]bool{}, flows: map[*kind]*flow{},
 	}
 }
 
@@ -69,8 +71,18 @@ func (h *host) openedElsewhere(port int) bool {
 	return port != h.lastPort && len(h.ports) > 0 && !h.ports[port]
 }
 
-// add makes an event wait, and reports whether enough do.
-func (h *host) add(s sighting) (full bool) {
+// full reports whether enough events wait.
+func (h *host) full() bool { return len(h.chunks) >= fewestChunks+h.requests/requestsPerChunk }
+
+// retract takes back the latest event. Its sender still opened the host.
+func (h *host) retract(k *kind, at position) {
+	if h.retracted = append(h.retracted, at); k.Senders != nil && k.WentThrough() {
+		h.others[k.Senders] = true
+	}
+}
+
+// add makes an event wait.
+func (h *host) add(s sighting) {
 	header := make([]byte, 0, 3*binary.MaxVarintLen64)
 	for _, n := range [...]uint64{s.kind.number, uint64(s.at), uint64(len(s.path))} {
 		header = binary.AppendUvarint(header, n)
@@ -82,7 +94,6 @@ func (h *host) add(s sighting) (full bool) {
 	}
 	h.chunk.Write(header)
 	h.chunk.WriteString(s.path)
-	return len(h.chunks) >= maxChunks
 }
 
 func (h *host) closeChunk() {
@@ -102,39 +113,37 @@ func next(chunk string, kinds []*kind) (s sighting, rest string) {
 
 // count adds the waiting events to their Requests.
 func (h *host) count(kinds []*kind) {
-	h.closeChunk()
 	t := newTally()
-	defer t.finish()
+	for _, f := range h.flows {
+		t.merge(f, f.requests)
+	}
+	h.closeChunk()
 	key := make([]byte, 0, 256)
 	for _, chunk := range h.chunks {
 		for chunk != "" {
 			var s sighting
-			s, chunk = next(chunk, kinds)
-			key = binary.AppendUvarint(key[:0], s.kind.number)
-			start := len(key)
-			key = appendKey(key, s.path, h.sharp)
-			r := h.requests[string(key)]
-			if r == nil {
-				whole := string(key)
-				r = h.newRequest(s, whole[start:])
-				h.requests[whole] = r
+			if s, chunk = next(chunk, kinds); len(h.retracted) > 0 && h.retracted[0] == s.at {
+				h.retracted = h.retracted[1:]
+				continue
 			}
-			t.add(r, s.at, s.path)
+			key = appendKey(key[:0], s.path, h.sharp)
+			shape := t.shape(key)
+			e := t.find(s.kind, shape)
+			if e == nil {
+				e = t.newEntry(h.flow(s), shape)
+			}
+			e.add(s.at, s.path)
 		}
 	}
-	h.chunks = nil
+	h.chunks, h.requests = nil, len(t.entries)
+	t.finish()
 }
 
-func (h *host) newRequest(s sighting, key string) *Request {
+func (h *host) flow(s sighting) *flow {
 	f := h.flows[s.kind]
 	if f == nil {
 		f = &flow{Flow: s.kind.Flow, kind: s.kind, start: s.at}
 		f.Host, h.flows[s.kind] = h.name, f
 	}
-	r := &Request{Flow: &f.Flow, key: key}
-	if shape, _, _ := strings.Cut(key, separator); shape != mask.Mark {
-		r.Shape = shape
-	}
-	f.requests = append(f.requests, r)
-	return r
+	return f
 }

@@ -11,7 +11,10 @@ const separator = "\xff" // which is in no UTF-8
 
 func appendWords(b []byte, words ...string) []byte {
 	for _, w := range words {
-		b = append(append(b, w...), separator...)
+		if w != "" { // as most are
+			b = append(b, w...)
+		}
+		b = append(b, separator[0])
 	}
 	return b
 }

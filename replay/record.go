@@ -8,7 +8,8 @@ import (
 	"receipts/policy"
 )
 
-// A recorder folds events into Traffic, one run at a time.
+// A recorder folds events into Traffic, one run at a time. It copies whatever it
+// keeps of an event.
 type recorder struct {
 	Options
 	traffic *Traffic
@@ -21,7 +22,7 @@ type recorder struct {
 	sharp   map[string][]policy.Glob // by host, the patterns that see ids
 	key     []byte
 
-	flows  []*flow // of the runs that have ended
+	flows  []*mergedFlow // of the runs that have ended
 	merged map[flowKey]*mergedFlow
 	run
 }
@@ -36,9 +37,15 @@ type run struct {
 	hashes     map[string]string // by session, of the policy last loaded
 	reloaded   position          // of the last reload
 
-	checked [4]string // binary, host, method and path of the request before
-	held    sighting  // that request, which middleware may yet refuse
-	heldFor *host     // nil if none is held
+	checked [4][]byte // binary, host, method and path of the request before
+	counted counted   // the event before, which middleware may yet refuse
+}
+
+// A counted is an event that waits with its host.
+type counted struct {
+	host *host // nil if there is none
+	kind *kind
+	at   position
 }
 
 func newRecorder(t *Traffic, runs runNames, opts Options) *recorder {
@@ -67,14 +74,14 @@ func (r *recorder) add(seq int, e *event.Event) {
 
 func (r *recorder) configure(seq int, e *event.Event) {
 	if mode := e.Fields[openshell.BinaryIdentity]; mode != "" {
-		r.anyProcess[e.Session] = mode == "false"
+		r.anyProcess[strings.Clone(e.Session)] = mode == "false"
 	}
 	if e.Fields[openshell.PolicyLoad] == "" {
 		return
 	}
-	hash := e.Fields[openshell.PolicyHash]
+	hash := strings.Clone(e.Fields[openshell.PolicyHash])
 	old, loaded := r.hashes[e.Session]
-	r.hashes[e.Session] = hash
+	r.hashes[strings.Clone(e.Session)] = hash
 	same := hash != "" && old != "" && (strings.HasPrefix(hash, old) || strings.HasPrefix(old, hash)) // either may be abbreviated
 	late := r.busy && e.Session == "" && !strings.Contains(e.Message, " initial ")
 	if same || !loaded && !late && !strings.HasPrefix(e.Message, "Policy reloaded") {
@@ -82,7 +89,7 @@ func (r *recorder) configure(seq int, e *event.Event) {
 	}
 	r.reloaded = r.latest
 	if r.traffic.Reloaded++; len(r.traffic.Reloads) < maxReloads {
-		r.traffic.Reloads = append(r.traffic.Reloads, Reload{Receipt{r.name, seq}, e.Time, hash})
+		r.traffic.Reloads = append(r.traffic.Reloads, Reload{Receipt{r.name, seq}, strings.Clone(e.Time), hash})
 	}
 }
 
@@ -90,39 +97,36 @@ func (r *recorder) configure(seq int, e *event.Event) {
 // through, as the forward proxy and each middleware do. If e refuses that request
 // instead, it never went through, and e takes its place.
 func (r *recorder) echoes(e *event.Event) bool {
-	this := [4]string{e.Binary, e.Host, e.Method, e.Path}
-	if strings.HasSuffix(e.Engine, "middleware") {
-		this[0] = r.checked[0]
-	} else if e.Engine != "opa" || e.Kind != event.HTTP {
-		if r.checked = this; e.Decision == event.Deny {
-			r.checked = [4]string{}
+	middleware := strings.HasSuffix(e.Engine, "middleware")
+	if !middleware && (e.Engine != "opa" || e.Kind != event.HTTP) {
+		if e.Decision == event.Deny {
+			r.check("", "", "", "")
+		} else {
+			r.check(e.Binary, e.Host, e.Method, e.Path)
 		}
 		return false
 	}
-	same := this == r.checked
-	if same && e.Decision == event.Deny && e.Engine != "opa" && r.heldFor != nil {
-		if k := r.held.kind; k.Senders != nil && k.WentThrough() {
-			r.heldFor.others[k.Senders] = true
-		}
-		r.heldFor = nil
+	c := &r.checked
+	same := (middleware || e.Binary == string(c[0])) && e.Host == string(c[1]) && e.Method == string(c[2]) && e.Path == string(c[3])
+	if same && e.Decision == event.Deny && middleware && r.counted.host != nil {
+		r.counted.host.retract(r.counted.kind, r.counted.at)
+		r.counted = counted{}
 		r.traffic.Events--
 	}
-	if e.Engine == "opa" || e.Decision == event.Deny {
-		r.checked = [4]string{}
+	if !middleware || e.Decision == event.Deny {
+		r.check("", "", "", "")
 	}
 	return same && e.Decision == event.Allow
 }
 
-// release hands the held request to its host.
-func (r *recorder) release() {
-	if r.heldFor != nil && r.heldFor.add(r.held) {
-		r.heldFor.count(r.kinds)
+func (r *recorder) check(binary, host, method, path string) {
+	for i, s := range [...]string{binary, host, method, path} {
+		r.checked[i] = append(r.checked[i][:0], s...)
 	}
-	r.heldFor = nil
 }
 
 func (r *recorder) record(e *event.Event) {
-	r.release()
+	r.counted.host = nil
 	f := Flow{Message: messageOf(e), Port: e.Port, Decision: e.Decision, Guard: guardOf(e)}
 	if f.AnyProcess = r.NoIdentity; !f.AnyProcess && len(r.anyProcess) > 0 {
 		off, own := r.anyProcess[e.Session]
@@ -137,7 +141,10 @@ func (r *recorder) record(e *event.Event) {
 	if !inside && !opens {
 		return
 	}
-	h := r.host(hostOf(e))
+	h := r.hosts[e.Host] // most are logged as they are kept
+	if h == nil {
+		h = r.host(hostOf(e))
+	}
 	if opens {
 		h.open(f.Port)
 	} else if sender == nil && e.Fields[openshell.PortImplied] != "" && h.openedElsewhere(f.Port) {
@@ -148,7 +155,11 @@ func (r *recorder) record(e *event.Event) {
 		return
 	}
 	r.traffic.Count(r.name, e, timed)
-	r.busy, r.heldFor, r.held = true, h, sighting{r.kind(&f, sender), r.latest, pathOf(e, f.Method)}
+	if h.full() {
+		h.count(r.kinds)
+	}
+	r.busy, r.counted = true, counted{h, r.kind(&f, sender), r.latest}
+	h.add(sighting{r.counted.kind, r.latest, pathOf(e, f.Method)})
 }
 
 func (r *recorder) host(name string) *host {
@@ -176,7 +187,6 @@ func (r *recorder) kind(f *Flow, sender *Sender) *kind {
 	}
 	k = &kind{*f, uint64(len(r.kinds))}
 	k.runs, r.byKey[string(r.key)], r.kinds = r.runs, k, append(r.kinds, k)
-	// An event's text is part of a much larger string, which must not be kept.
 	for _, s := range []*string{&k.Decision, &k.Guard, &k.Method, &k.Query, &k.Operations, &k.Calls, &k.Tools, &k.MCPVersion} {
 		*s = strings.Clone(*s)
 	}

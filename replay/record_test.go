@@ -10,7 +10,7 @@ import (
 )
 
 func TestRunsFoldIntoDistinctRequests(t *testing.T) {
-	const n = 6000 // more than a host keeps waiting
+	const n = 12000 // more than a host keeps waiting
 	var long strings.Builder
 	for i := range n {
 		long.WriteString(sends("GET", fmt.Sprintf("/orgs/7/%s/%d", []string{"teams", "users"}[i%2], i), "l7"))

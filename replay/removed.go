@@ -158,7 +158,7 @@ func (u *use) add(t *Trial, certain bool) {
 	}
 	u.last = t
 	for _, r := range t.Requests {
-		if u.positions = earliest(u.positions, r.positions()); certain {
+		if u.positions = earliest(u.positions, r.first); certain {
 			u.count += r.Count
 		} else {
 			u.possible += r.Count

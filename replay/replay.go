@@ -200,7 +200,7 @@ func newGroup(r *Request) *Group {
 
 func (g *Group) add(r *Request) {
 	g.Count += r.Count
-	g.positions, g.BeforeReload = earliest(g.positions, r.positions()), g.BeforeReload && r.BeforeReload
+	g.positions, g.BeforeReload = earliest(g.positions, r.first), g.BeforeReload && r.BeforeReload
 	if !slices.Contains(g.senders, r.Senders) {
 		g.senders = append(g.senders, r.Senders)
 	}

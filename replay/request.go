@@ -38,14 +38,13 @@ type Request struct {
 	key   string // see appendKey
 	paths string // joined by separator: there can be very many, and lists are slow to collect
 
-	More         bool  // it had other paths than Paths
-	BeforeReload bool  // all of it came before its run's last policy reload
-	slot         int32 // in the tally that has it open, from 1
+	More         bool // it had other paths than Paths
+	BeforeReload bool // all of it came before its run's last policy reload
 	Count        int
 
 	varies uint64 // the segments in which its paths differ
 	last   position
-	first  [maxReceipts]position
+	first  []position // at most maxReceipts
 }
 
 // A Message is what the log says was sent, apart from the path.
@@ -84,8 +83,9 @@ type Sender struct {
 
 // Senders is a set of them, in order. It is never empty.
 type Senders struct {
-	List []Sender
-	key  string
+	List   []Sender
+	key    string
+	number int // no other has it
 }
 
 // Binaries returns the known binaries, each once.
@@ -129,9 +129,7 @@ func (r *Request) path() string {
 }
 
 // Receipts returns the first few.
-func (r *Request) Receipts() []Receipt { return r.runs.receipts(r.positions()) }
-
-func (r *Request) positions() []position { return r.first[:min(r.Count, maxReceipts)] }
+func (r *Request) Receipts() []Receipt { return r.runs.receipts(r.first) }
 
 // String says what was sent, and where.
 func (r *Request) String() string {

@@ -21,11 +21,10 @@ type flowKey struct {
 // A mergedFlow is a flow of the runs that have ended.
 type mergedFlow struct {
 	*flow
-	byKey map[string]*Request // made when a second run has it
+	later []Request // of later runs, yet to be merged
 }
 
 func (r *recorder) finish() {
-	r.release()
 	hosts := slices.Collect(maps.Values(r.hosts))
 	byHost := parallel.Map(hosts, func(h *host) []*flow { return h.finish(r.kinds, r.reloaded) })
 	for i, h := range hosts {
@@ -36,9 +35,13 @@ func (r *recorder) finish() {
 	for _, f := range flows {
 		key := flowKey{f.Host, f.kind, f.Senders}
 		if old := r.merged[key]; old != nil {
-			old.merge(f)
+			// Merging repacks the flow, so it waits until there is as much to add.
+			if old.later = append(old.later, f.requests...); len(old.later) >= len(old.requests) {
+				old.merge()
+			}
 		} else {
-			r.merged[key], r.flows = &mergedFlow{flow: f}, append(r.flows, f)
+			r.merged[key] = &mergedFlow{flow: f}
+			r.flows = append(r.flows, r.merged[key])
 		}
 	}
 	r.run = run{}
@@ -49,11 +52,11 @@ func compareFlows(a, b *flow) int { return cmp.Compare(a.start, b.start) }
 // finish counts what waits, and returns the host's flows in order.
 func (h *host) finish(kinds []*kind, reloaded position) []*flow {
 	h.count(kinds)
-	h.requests = nil
 	flows := slices.SortedFunc(maps.Values(h.flows), compareFlows)
 	upgraded := map[int][]string{} // paths, by port
 	for _, f := range flows {
-		for _, r := range f.requests {
+		for i := range f.requests {
+			r := &f.requests[i]
 			if r.BeforeReload = r.last < reloaded; f.Upgrade == Yes && f.WentThrough() {
 				upgraded[f.Port] = append(upgraded[f.Port], r.Paths()...)
 			}
@@ -62,7 +65,7 @@ func (h *host) finish(kinds []*kind, reloaded position) []*flow {
 	// A WebSocket message went to one of the paths that were upgraded.
 	for _, f := range flows {
 		for i := 0; f.Method == policy.WebSocketText && i < len(f.requests); i++ {
-			if r := f.requests[i]; r.Shape == "" && upgraded[f.Port] != nil {
+			if r := &f.requests[i]; r.Shape == "" && upgraded[f.Port] != nil {
 				r.paths = strings.Join(upgraded[f.Port], separator)
 				r.key, r.More, r.varies = separator+r.paths, false, 0
 			}
@@ -105,7 +108,7 @@ func (r *recorder) only(s Sender) *Senders {
 	r.key = s.appendKey(r.key[:0])
 	set := r.senders[string(r.key)]
 	if set == nil {
-		set = &Senders{List: []Sender{s.clone()}, key: string(r.key)}
+		set = &Senders{List: []Sender{s.clone()}, key: string(r.key), number: len(r.senders)}
 		r.senders[set.key] = set
 	}
 	return set
@@ -117,7 +120,7 @@ func (r *recorder) union(singles []*Senders, port int) *Senders {
 		return r.only(Sender{Port: port})
 	}
 	slices.SortFunc(singles, func(a, b *Senders) int { return strings.Compare(a.key, b.key) })
-	set := &Senders{}
+	set := &Senders{number: len(r.senders)}
 	var keys []string
 	for _, s := range slices.Compact(singles) {
 		set.List, keys = append(set.List, s.List[0]), append(keys, s.key)
@@ -136,30 +139,28 @@ func (s Sender) clone() Sender {
 	return s
 }
 
-// merge adds the same flow as a later run saw it.
-func (f *mergedFlow) merge(later *flow) {
-	if f.byKey == nil {
-		f.byKey = map[string]*Request{}
-		for _, r := range f.requests {
-			f.byKey[r.key] = r
-		}
-	}
-	t := newTally()
-	defer t.finish()
-	for _, o := range later.requests {
-		r := f.byKey[o.key]
-		if r == nil {
-			r = &Request{Flow: &f.Flow, Shape: o.Shape, key: o.key, BeforeReload: true}
-			f.byKey[r.key], f.requests = r, append(f.requests, r)
-		}
-		t.merge(r, o)
+func (f *mergedFlow) merge() {
+	if f.later != nil {
+		t := newTally()
+		t.merge(f.flow, f.requests)
+		t.merge(f.flow, f.later)
+		t.finish()
+		f.later = nil
 	}
 }
 
 // requests returns those of all the runs.
 func (r *recorder) requests() (all []*Request) {
+	n := 0
 	for _, f := range r.flows {
-		all, f.requests = append(all, f.requests...), nil
+		f.merge()
+		n += len(f.requests)
+	}
+	all = slices.Grow(all, n)
+	for _, f := range r.flows {
+		for i := range f.requests {
+			all = append(all, &f.requests[i])
+		}
 	}
 	return all
 }

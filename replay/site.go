@@ -16,10 +16,11 @@ type place struct {
 	anyProcess bool
 }
 
+func (f *Flow) place() place { return place{f.Host, f.Port, f.AnyProcess} }
+
 // A site is all that the policies say about one host and port.
 type site struct {
 	place
-	policies  []*policy.Policy
 	endpoints [2][]*policy.Endpoint // of each policy
 	all       []*policy.Endpoint
 	twins     [2]policy.Twins
@@ -33,12 +34,12 @@ type site struct {
 	groups   map[*Senders][][]Sender
 }
 
-func (j *Judge) site(at place) *site {
-	if s := j.sites[at]; s != nil {
+func (h *hearing) site(at place) *site {
+	if s := h.sites[at]; s != nil {
 		return s
 	}
-	s := &site{place: at, policies: j.enforced(at.anyProcess), groups: map[*Senders][][]Sender{}}
-	for side, p := range s.policies {
+	s := &site{place: at, groups: map[*Senders][][]Sender{}}
+	for side, p := range h.applied(at.anyProcess) {
 		s.endpoints[side] = p.At(at.host, at.port)
 		s.twins[side], s.all = policy.NewTwins(s.endpoints[side]), append(s.all, s.endpoints[side]...)
 	}
@@ -50,7 +51,7 @@ func (j *Judge) site(at place) *site {
 	}
 	s.paths = pathGlobs(s.all)
 	s.seesIDs, s.vague = slices.ContainsFunc(s.paths, seesIDs), s.port == 0 || masked(s.host)
-	j.sites[at] = s
+	h.sites[at] = s
 	return s
 }
 
@@ -68,33 +69,6 @@ func patterns(globs []policy.Glob) []*automata.Pattern {
 		all[i] = g.Pattern
 	}
 	return all
-}
-
-// A stretch is consecutive requests of one Flow.
-type stretch struct {
-	site     *site
-	requests []*Request
-}
-
-func (j *Judge) stretches(requests []*Request) (all []stretch) {
-	for len(requests) > 0 {
-		r, n := requests[0], 1
-		for n < len(requests) && requests[n].Flow == r.Flow {
-			n++
-		}
-		all, requests = append(all, stretch{j.site(place{r.Host, r.Port, r.AnyProcess}), requests[:n]}), requests[n:]
-	}
-	return all
-}
-
-// keys returns what the site can see of each request's paths.
-func (s stretch) keys() []string {
-	keys, key := make([]string, len(s.requests)), make([]byte, 0, 64)
-	for i, r := range s.requests {
-		key = s.site.appendPaths(key[:0], r)
-		keys[i] = string(key)
-	}
-	return keys
 }
 
 // telling returns those of a request's paths that the site might answer differently.
@@ -172,22 +146,22 @@ func (s *site) addresses(known string) []string {
 }
 
 // binaries returns one binary for each set of rules that some binary matches.
-func (j *Judge) binaries(s *site) []string {
+func (h *hearing) binaries(s *site) []string {
 	if s.binaries == nil {
-		before := j.trial.Partial
-		j.trial.Partial = false
-		binaries := j.unmask(mask.Mark, automata.Bytes("\x00").Not(), s.ruleGlobs())
-		if j.trial.Partial {
+		before := h.trial.Partial
+		h.trial.Partial = false
+		binaries := h.unmask(mask.Mark, automata.Bytes("\x00").Not(), s.ruleGlobs())
+		if h.trial.Partial {
 			return binaries // and each Trial that asks will be marked in turn
 		}
-		s.binaries, j.trial.Partial = binaries, before
+		s.binaries, h.trial.Partial = binaries, before
 	}
 	return s.binaries
 }
 
 // lineages returns the request's own ancestors, and then enough others to get
 // every answer that further ancestors could.
-func (j *Judge) lineages(s *site, q policy.Request) [][]string {
+func (h *hearing) lineages(s *site, q policy.Request) [][]string {
 	found := [][]string{q.Ancestors}
 	if !slices.ContainsFunc(s.rules, func(rule *policy.Rule) bool { return !rule.Covers(q.Binary) }) {
 		return found
@@ -195,13 +169,13 @@ func (j *Judge) lineages(s *site, q policy.Request) [][]string {
 	calls := q.JSONRPC
 	for i := range max(1, len(calls)) {
 		q.JSONRPC = calls[min(i, len(calls)):]
-		found = append(found, j.lineagesOf(s, &q)...)
+		found = append(found, h.lineagesOf(s, &q)...)
 	}
 	return found
 }
 
 // lineagesOf adds ancestors one at a time until no new Effect appears.
-func (j *Judge) lineagesOf(s *site, q *policy.Request) (found [][]string) {
+func (h *hearing) lineagesOf(s *site, q *policy.Request) (found [][]string) {
 	type state struct {
 		pools     [2]policy.Pool
 		ancestors []string
@@ -223,7 +197,7 @@ func (j *Judge) lineagesOf(s *site, q *policy.Request) (found [][]string) {
 	start, effects := with(state{ancestors: q.Ancestors}, append([]string{q.Binary}, q.Ancestors...)...)
 	states, seen := []state{start}, map[[2]policy.Effect]bool{effects: true}
 	for i := 0; i < len(states) && len(states) < maxCases; i++ {
-		for _, binary := range j.binaries(s) {
+		for _, binary := range h.binaries(s) {
 			next, effects := with(states[i], binary)
 			next.ancestors = append(slices.Clip(next.ancestors), binary)
 			if !seen[effects] {

@@ -52,9 +52,9 @@ type Evidence struct {
 	Inputs []report.Input    `json:"-"`
 	Damage []finding.Finding `json:"-"` // if there is any, nothing else may be used
 
-	lost                  Receipt // the first gap or unparsed receipt
-	sessions              map[string]bool
-	run, unnamed, session string // of the latest event
+	lost                  Receipt           // the first gap or unparsed receipt
+	sessions              map[string]string // our copy of each key
+	run, unnamed, session string            // of the latest event
 }
 
 // Traffic is what some runs sent.
@@ -139,8 +139,11 @@ func (v *Evidence) Count(run string, e *event.Event, timed bool) (session string
 	if v.Events++; !timed {
 		v.Untimed++
 	}
-	if e.Time != "" {
-		v.First, v.Last = min(cmp.Or(v.First, e.Time), e.Time), max(v.Last, e.Time)
+	if e.Time > v.Last {
+		v.Last = strings.Clone(e.Time)
+	}
+	if e.Time != "" && (v.First == "" || e.Time < v.First) {
+		v.First = strings.Clone(e.Time)
 	}
 	if run != v.run {
 		// A run that names no session is known by its start, so that a copy of it,
@@ -149,14 +152,15 @@ func (v *Evidence) Count(run string, e *event.Event, timed bool) (session string
 	}
 	if session = cmp.Or(e.Session, v.unnamed); session != v.session {
 		if v.sessions == nil {
-			v.sessions = map[string]bool{}
+			v.sessions = map[string]string{}
 		}
-		if v.session = session; !v.sessions[session] {
-			v.sessions[strings.Clone(session)] = true
+		if v.session = v.sessions[session]; v.session == "" {
+			v.session = strings.Clone(session)
+			v.sessions[v.session] = v.session
 			v.Sessions++
 		}
 	}
-	return session
+	return v.session
 }
 
 // Complete reports whether nothing shows that events were lost.

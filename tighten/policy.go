@@ -117,8 +117,7 @@ func (c *cutter) cutRule(r *policy.Rule) {
 
 // guards reports whether e has denies that count for some other endpoint.
 func (c *cutter) guards(e *policy.Endpoint) bool {
-	return slices.ContainsFunc(e.Denies, func(m *policy.Matcher) bool { return m.Node != e.Node }) &&
-		slices.ContainsFunc(c.policy.Endpoints(), func(o *policy.Endpoint) bool { return o != e && o.Overlaps(e) })
+	return slices.ContainsFunc(e.Denies, func(m *policy.Matcher) bool { return m.Node != e.Node }) && len(c.policy.Neighbours(e)) > 1
 }
 
 func describe(e *policy.Endpoint) string { return e.String() + e.Route.Text }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"receipts/internal/headroom"
 	"receipts/policy"
 	"receipts/replay"
 )
@@ -54,6 +55,7 @@ func (s *sandbox) traffic(paths []string, opts replay.Options, policies ...*poli
 		return nil, err
 	}
 	defer s.progress("replaying")()
+	headroom.Widen()
 	opts.NoIdentity, opts.Policies = s.noIdentity, policies
 	return replay.Read(sources, opts)
 }

@@ -95,6 +95,12 @@ func Apart(p, q *Pattern) bool {
 		!strings.HasSuffix(p.suffix, q.suffix) && !strings.HasSuffix(q.suffix, p.suffix)
 }
 
+// Within reports whether the literal ends of two patterns show that outer matches
+// all that inner does. It is quick, and false proves nothing.
+func Within(inner, outer *Pattern) bool {
+	return inner == outer || outer.open && strings.HasPrefix(inner.prefix, outer.prefix) || inner.literal && outer.Match(inner.prefix)
+}
+
 func find(all, none []*Pattern, budget *Budget) (witness string, found bool, err error) {
 	for _, p := range all {
 		s := p.Example()
