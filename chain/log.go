@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"math/bits"
 	"os"
+	"sync"
 	"time"
 
 	"receipts/internal/files"
@@ -31,8 +32,11 @@ type Log struct {
 	name    string
 	file    *os.File
 	created bool
-	sealed  int64 // bytes up to the end of the last seal
-	dirty   bool  // the file has bytes of ours after that
+
+	change sync.Mutex // held while the file changes, and for good by Abandon
+	sealed int64      // bytes up to the end of the last seal
+	dirty  bool       // the file has bytes of ours after that
+	closed bool
 }
 
 // OpenLog locks the chain called name in dir, creating it if need be. Lines that
@@ -55,6 +59,8 @@ func OpenLog(dir *os.Root, name string) (*Log, error) {
 type logFile struct{ *Log }
 
 func (f logFile) Write(b []byte) (int, error) {
+	f.change.Lock()
+	defer f.change.Unlock()
 	f.dirty = true
 	return f.file.WriteAt(b, f.written)
 }
@@ -222,6 +228,8 @@ func (l *Log) Seal(sources ...Source) (Head, error) {
 	if err != nil {
 		return Head{}, err
 	}
+	l.change.Lock()
+	defer l.change.Unlock()
 	l.sealed, l.dirty = l.written, false
 	return head, nil
 }
@@ -247,12 +255,31 @@ func (l *Log) Rewind(m Mark) error {
 		return nil
 	}
 	l.buf, l.written = l.buf[:0], m.offset
+	l.change.Lock()
+	defer l.change.Unlock()
 	return l.file.Truncate(m.offset)
 }
 
 // Close drops the lines after the last seal and releases the lock. A new file
 // with nothing sealed is removed.
 func (l *Log) Close() error {
+	l.change.Lock()
+	defer l.change.Unlock()
+	return l.close()
+}
+
+// Abandon is Close for a program that is about to exit while another goroutine
+// still uses the Log. That one's next write waits for ever.
+func (l *Log) Abandon() error {
+	l.change.Lock()
+	return l.close()
+}
+
+func (l *Log) close() error {
+	if l.closed {
+		return os.ErrClosed // the name may be another writer's by now
+	}
+	l.closed = true
 	var err error
 	if l.dirty {
 		err = l.file.Truncate(l.sealed)

@@ -122,7 +122,7 @@ func (o overwrite) strike(fault string) {
 	case strings.Contains(fault, "KILL"):
 		sound = (code < 0 || code == 128+int(syscall.SIGKILL)) && (kept || replaced || o.halfPair(left) || o.unsealed())
 	case strings.Contains(fault, "INT"): // it may finish before it is heard
-		sound = litter == nil && (kept && code == 130 || replaced && code != exitUsage || o.unsealed())
+		sound = litter == nil && (kept && code == 130 || replaced && code != exitUsage)
 	default:
 		named := (strings.Contains(out, " out/") || strings.Contains(out, "the temporary folder")) && !strings.Contains(out, ".receipts-")
 		sound = litter == nil && code == exitUsage && named && (kept || replaced && strings.Contains(out, "was written"))

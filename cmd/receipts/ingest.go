@@ -168,6 +168,7 @@ func (a *app) withLog(path string, add func(*chain.Log) error) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer log.Close()
+	a.appending.Store(log)
 	before := log.Size()
 	if err := add(log); err != nil {
 		return err

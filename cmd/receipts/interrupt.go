@@ -8,8 +8,8 @@ import (
 	"receipts/internal/files"
 )
 
-// handleInterrupts leaves no temporary file behind when the program is
-// interrupted. A command that sets a.windDown gets one interrupt to finish by itself.
+// handleInterrupts leaves no temporary file and no unsealed line behind when the
+// program is interrupted. A command that sets a.windDown gets one interrupt to finish by itself.
 func (a *app) handleInterrupts() {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -23,6 +23,9 @@ func (a *app) handleInterrupts() {
 			if finish := a.windDown.Swap(nil); finish != nil {
 				(*finish)()
 				continue
+			}
+			if log := a.appending.Load(); log != nil {
+				_ = log.Abandon() // if it fails, the next append sets the lines aside
 			}
 			files.Abandon()
 			os.Exit(128 + int(received.(syscall.Signal)))

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"receipts/attest"
+	"receipts/chain"
 	"receipts/internal/files"
 	_ "receipts/internal/headroom" // fewer garbage collections
 	"receipts/report"
@@ -52,6 +53,7 @@ type app struct {
 
 	stopProgress func()
 	windDown     atomic.Pointer[context.CancelFunc]
+	appending    atomic.Pointer[chain.Log]
 }
 
 func main() {

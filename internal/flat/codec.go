@@ -8,6 +8,7 @@ package flat
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -35,7 +36,8 @@ func keyOf(prefix string) key {
 
 type field struct {
 	name   string
-	prefix string // `"name":`
+	prefix string   // `"name":`
+	padded [16]byte // its start
 	kind   reflect.Kind
 	offset uintptr
 	always bool // written even when empty
@@ -67,7 +69,9 @@ func fieldsOf(t reflect.Type, base uintptr) []field {
 			panic("flat: field " + f.Name + " has an unsupported type")
 		}
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		fields = append(fields, field{name, `"` + name + `":`, f.Type.Kind(), base + f.Offset, options == ""})
+		member := field{name: name, prefix: `"` + name + `":`, kind: f.Type.Kind(), offset: base + f.Offset, always: options == ""}
+		copy(member.padded[:], member.prefix)
+		fields = append(fields, member)
 	}
 	return fields
 }
@@ -86,12 +90,14 @@ func (c *Codec[T]) EditText(v *T, edit func(name, value string) string) {
 				*s = edit(f.name, *s)
 			}
 		case reflect.Slice:
-			if list := in[[]string](v, f); len(*list) > 0 {
-				edited := make([]string, len(*list))
-				for i, s := range *list {
-					edited[i] = edit(f.name, s)
+			list, own := in[[]string](v, f), false
+			for i, s := range *list {
+				if edited := edit(f.name, s); edited != s {
+					if !own {
+						*list, own = slices.Clone(*list), true
+					}
+					(*list)[i] = edited
 				}
-				*list = edited
 			}
 		case reflect.Map:
 			if m := in[map[string]string](v, f); len(*m) > 0 {

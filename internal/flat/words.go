@@ -33,3 +33,23 @@ func plainEnd(s string, i int) int {
 	}
 	return i
 }
+
+// copyPlain copies s to out, and reports whether it has no special byte.
+func copyPlain(out []byte, s string) bool {
+	var found uint64
+	if len(s) < 8 {
+		for i := range len(s) {
+			out[i] = s[i]
+			found |= special(uint64(s[i]))
+		}
+		return uint8(found) == 0
+	}
+	for i, last := 0, len(s)-8; ; i += 8 {
+		i = min(i, last) // the last word overlaps the one before
+		w := word(s, i)
+		binary.LittleEndian.PutUint64(out[i:], w)
+		if found |= special(w); i == last {
+			return found == 0
+		}
+	}
+}

@@ -18,23 +18,32 @@ func (c *Codec[T]) Append(b []byte, v *T) []byte {
 		switch f := &fields[i]; f.kind {
 		case reflect.String:
 			if s := *in[string](v, f); s != "" || f.always {
-				b = append(AppendString(append(b, f.prefix...), s), ',')
+				b = append(AppendString(f.appendKey(b), s), ',')
 			}
 		case reflect.Int:
 			if n := *in[int](v, f); n != 0 || f.always {
-				b = append(strconv.AppendInt(append(b, f.prefix...), int64(n), 10), ',')
+				b = append(strconv.AppendInt(f.appendKey(b), int64(n), 10), ',')
 			}
 		case reflect.Slice:
 			if list := *in[[]string](v, f); len(list) > 0 || f.always {
-				b = append(appendList(append(b, f.prefix...), list), ',')
+				b = append(appendList(f.appendKey(b), list), ',')
 			}
 		case reflect.Map:
 			if m := *in[map[string]string](v, f); len(m) > 0 || f.always {
-				b = append(appendMap(append(b, f.prefix...), m), ',')
+				b = append(appendMap(f.appendKey(b), m), ',')
 			}
 		}
 	}
 	return closeWith(b, '}')
+}
+
+// appendKey appends f.prefix, as two whole words if it fits in them.
+func (f *field) appendKey(b []byte) []byte {
+	if n := len(b); cap(b)-n >= 16 && len(f.prefix) <= 16 {
+		*(*[16]byte)(b[n : n+16]) = f.padded
+		return b[:n+len(f.prefix)]
+	}
+	return append(b, f.prefix...)
 }
 
 // closeWith ends a list or object, in place of its last comma if it has one.
@@ -47,8 +56,11 @@ func closeWith(b []byte, end byte) []byte {
 
 // AppendString appends s as a JSON string. Bad UTF-8 becomes U+FFFD.
 func AppendString(b []byte, s string) []byte {
-	if plainEnd(s, 0) == len(s) {
-		return append(append(append(b, '"'), s...), '"')
+	b = slices.Grow(b, len(s)+2)
+	quoted := b[len(b) : len(b)+len(s)+2]
+	quoted[0], quoted[len(s)+1] = '"', '"'
+	if copyPlain(quoted[1:], s) {
+		return b[:len(b)+len(quoted)]
 	}
 	b, _ = jsontext.AppendQuote(b, s) // the error only says that bad UTF-8 was replaced
 	return b
@@ -68,7 +80,12 @@ func appendMap(b []byte, m map[string]string) []byte {
 	for key, value := range m {
 		members = append(members, member{key, value})
 	}
-	slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(members, func(a, b member) int {
+		if a.key != "" && b.key != "" && a.key[0] != b.key[0] {
+			return int(a.key[0]) - int(b.key[0]) // most pairs, without a call
+		}
+		return strings.Compare(a.key, b.key)
+	})
 	b = append(b, '{')
 	for _, member := range members {
 		b = append(AppendString(b, member.key), ':')

@@ -33,8 +33,12 @@ type Block struct {
 func (b Block) Lines() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		for number, rest := b.First, b.Data; len(rest) > 0; number++ {
-			var line []byte
-			line, rest, _ = bytes.Cut(rest, []byte{'\n'})
+			line := rest
+			if end := bytes.IndexByte(rest, '\n'); end >= 0 {
+				line, rest = rest[:end], rest[end+1:]
+			} else {
+				rest = nil
+			}
 			if line = Trim(line); line != nil && !yield(number, line) {
 				return
 			}
@@ -44,9 +48,12 @@ func (b Block) Lines() iter.Seq2[int, []byte] {
 
 // Trim drops the CR of a line that has lost its LF. It returns nil for a blank line.
 func Trim(line []byte) []byte {
-	for _, c := range line {
-		if c != ' ' && c != '\t' && c != '\r' {
-			return bytes.TrimSuffix(line, []byte{'\r'})
+	for i := len(line) - 1; i >= 0; i-- { // from the end, since lines are often indented
+		if c := line[i]; c != ' ' && c != '\t' && c != '\r' {
+			if last := len(line) - 1; line[last] == '\r' {
+				return line[:last]
+			}
+			return line
 		}
 	}
 	return nil
