@@ -33,17 +33,19 @@ const patience = 1000
 // The records of one event share a stamp, and interleave with those of others.
 type reader struct {
 	in     *source.Input
-	open   map[groupKey]*group
+	open   map[groupKey]*group // but for the newest, which most records belong to
+	newest *group
 	closes bool     // this log ends its events with a record that says so
 	queue  []*group // oldest first; some have been emitted
+	spare  []*group
 }
 
 type groupKey struct{ node, stamp string }
 
 // joinsRecords reports whether another record follows a CR in the line.
 func joinsRecords(line []byte) bool {
-	_, rest, _ := bytes.Cut(line, []byte{'\r'})
-	return bytes.Contains(rest, []byte("msg=audit("))
+	cr := bytes.IndexByte(line, '\r')
+	return cr >= 0 && bytes.Contains(line[cr:], []byte("msg=audit("))
 }
 
 func read(in *source.Input) error {
@@ -81,14 +83,17 @@ func read(in *source.Input) error {
 
 func (r *reader) add(l line, number int) {
 	key := groupKey{l.node, l.stamp}
-	g := r.open[key]
+	g := r.newest
+	if g == nil || g.key != key {
+		g = r.open[key]
+	}
 	if g == nil {
 		if l.kind == "EOE" {
 			r.in.Merge()
 			return
 		}
-		g = &group{key: key, first: number, kind: l.kind}
-		r.open[key], r.queue = g, append(r.queue, g)
+		g = r.start()
+		g.key, g.first, g.kind = key, number, l.kind
 	}
 	g.last = number
 	g.add(l)
@@ -99,18 +104,42 @@ func (r *reader) add(l line, number int) {
 	}
 }
 
+// start returns an empty group, as the newest.
+func (r *reader) start() *group {
+	if r.newest != nil {
+		r.open[r.newest.key] = r.newest
+	}
+	if n := len(r.spare) - 1; n >= 0 {
+		r.newest, r.spare = r.spare[n], r.spare[:n]
+		r.newest.done = false
+	} else {
+		r.newest = new(group)
+	}
+	r.queue = append(r.queue, r.newest)
+	return r.newest
+}
+
 // expire emits the oldest events that have had no record since a line.
 func (r *reader) expire(since int) {
 	for len(r.queue) > 0 && (r.queue[0].done || r.queue[0].last <= since) {
 		if !r.queue[0].done {
 			r.emit(r.queue[0])
 		}
-		r.queue[0], r.queue = nil, r.queue[1:]
+		if r.spare = append(r.spare, r.queue[0]); len(r.queue) == 1 {
+			r.queue = r.queue[:0] // keeps its room
+		} else {
+			r.queue = r.queue[1:]
+		}
 	}
 }
 
 func (r *reader) emit(g *group) {
-	delete(r.open, g.key)
-	r.in.Emit(g.event())
+	if g == r.newest {
+		r.newest = nil
+	} else {
+		delete(r.open, g.key)
+	}
+	g.finish()
+	r.in.Emit(g.e)
 	*g = group{done: true}
 }

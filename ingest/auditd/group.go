@@ -24,6 +24,7 @@ type group struct {
 	arch, syscall, name    string
 	registers              [3]string
 	exit, address, command string
+	title                  string // decoded
 	args                   arguments
 	ran                    bool // it has an EXECVE record
 	paths                  []toolcall.File
@@ -71,7 +72,7 @@ func (g *group) set(key, value string) {
 	case "cwd":
 		e.Dir = decode(value)
 	case "auid", "AUID":
-		if value = strings.Trim(value, `"`); value != unset && value != "unset" {
+		if value = unquote(value); value != unset && value != "unset" {
 			e.Person = value
 		}
 	case "ses":
@@ -79,11 +80,13 @@ func (g *group) set(key, value string) {
 			e.Session = value
 		}
 	case "uid", "ppid", "op":
-		e.Set(key, strings.Trim(value, `"`))
+		e.Set(key, unquote(value))
 	case "key":
 		e.Set(key, decode(value))
 	case "proctitle":
-		e.Set(key, title(decode(value)))
+		if text := decode(value); text != "" && text != "\x00" {
+			g.title = text
+		}
 	case "data": // keystrokes, and so passwords
 		e.Set(toolcall.Bytes+key, strconv.Itoa(len(decode(value))))
 	}
@@ -124,26 +127,33 @@ func (g *group) addPath(body string) {
 	}
 }
 
-func (g *group) event() event.Event {
-	e := g.e
+// finish completes g.e from what the records said.
+func (g *group) finish() {
+	e := &g.e
 	clock, serial, _ := strings.Cut(g.key.stamp, ":")
 	seconds, fraction, _ := strings.Cut(clock, ".")
 	e.Kind, e.Time, e.Line = event.Other, record.UnixTime(seconds, fraction), g.first
 	name := cmp.Or(g.name, syscallName(g.arch, g.syscall))
-	e.Activity = cmp.Or(name, strings.ToLower(g.kind))
+	if e.Activity = name; name == "" {
+		e.Activity = strings.ToLower(g.kind)
+	}
 	e.Set("syscall", cmp.Or(name, g.syscall))
 	e.Set("serial", serial)
 	e.Set("node", g.key.node)
 	if e.Outcome == event.Failed {
 		e.Set("exit", g.exit)
 	}
+	exec := g.ran || strings.HasPrefix(name, "execve")
+	if !exec && g.title != "" {
+		e.Set("proctitle", title(g.title))
+	}
 	switch {
-	case g.ran || strings.HasPrefix(name, "execve"):
-		g.describeExec(&e)
+	case exec:
+		g.describeExec(e)
 	case g.command != "":
 		e.Kind = event.Process
-		toolcall.AddCommand(&e, g.command)
-	case describeAddress(&e, g.address):
+		toolcall.AddCommand(e, g.command)
+	case describeAddress(e, g.address):
 		if name == "connect" || strings.HasPrefix(name, "send") {
 			e.Kind = event.Net
 		}
@@ -152,18 +162,16 @@ func (g *group) event() event.Event {
 		for i := range g.paths {
 			g.paths[i].Access = cmp.Or(g.paths[i].Access, g.access(name))
 		}
-		toolcall.AddFiles(&e, g.paths...)
+		toolcall.AddFiles(e, g.paths...)
 	}
 	const inProgress = "-115" // a connect that does not block
 	if g.exit == inProgress {
 		e.Outcome = ""
 	}
-	return e
 }
 
 func (g *group) describeExec(e *event.Event) {
 	e.Kind, e.Tool, e.Call, e.Activity = event.Tool, "execve", g.key.stamp, ""
-	delete(e.Fields, "proctitle")
 	command := g.args.command()
 	if !g.ran && g.paths != nil { // it failed, so the kernel logged no arguments
 		command = toolcall.Quote([]string{g.paths[0].Path})

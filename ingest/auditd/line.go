@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,13 +23,21 @@ func parseLine(text string) (l line, ok bool) {
 	if text, ok = strings.CutPrefix(text, "type="); !ok {
 		return l, false
 	}
-	l.kind, text, _ = strings.Cut(text, " ")
-	if text, ok = strings.CutPrefix(text, "msg=audit("); !ok {
+	const beforeStamp = " msg=audit("
+	space := strings.IndexByte(text, ' ')
+	if space < 0 || !strings.HasPrefix(text[space:], beforeStamp) {
 		return l, false
 	}
-	l.stamp, text, ok = strings.Cut(text, ")")
-	l.body = strings.TrimLeft(text, ": ")
-	return l, ok
+	l.kind, text = text[:space], text[space+len(beforeStamp):]
+	end := strings.IndexByte(text, ')')
+	if end < 0 {
+		return l, false
+	}
+	l.stamp, l.body = text[:end], text[end+1:]
+	for l.body != "" && (l.body[0] == ':' || l.body[0] == ' ') {
+		l.body = l.body[1:]
+	}
+	return l, true
 }
 
 // pairs yields each key with its value as written, those nested in msg='...'
@@ -37,11 +46,19 @@ func pairs(body string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		start := 0
 		for i := 0; i < len(body); i++ {
-			switch c := body[i]; {
-			case c <= ' ' || c == '\'':
+			switch class[body[i]] {
+			case separator:
 				start = i + 1
-			case c == '=':
-				end := i + 1 + valueLength(body[i+1:])
+			case equals:
+				end := i + 1
+				if end < len(body) && body[end] == '"' {
+					end += strings.IndexByte(body[end+1:], '"') + 2 // if it is not closed, it is like any other byte
+				}
+				if end <= i+2 {
+					for end < len(body) && class[body[end]] != separator {
+						end++
+					}
+				}
 				if !yield(body[start:i], body[i+1:end]) {
 					return
 				}
@@ -51,18 +68,21 @@ func pairs(body string) iter.Seq2[string, string] {
 	}
 }
 
-func valueLength(s string) int {
-	if strings.HasPrefix(s, `"`) {
-		if end := strings.IndexByte(s[1:], '"'); end >= 0 {
-			return end + 2
-		}
+const separator, equals = 1, 2
+
+var class = func() (table [256]uint8) {
+	for c := range ' ' + 1 {
+		table[c] = separator
 	}
-	for i := range len(s) {
-		if s[i] <= ' ' || s[i] == '\'' {
-			return i
-		}
+	table['\''], table['='] = separator, equals
+	return table
+}()
+
+func unquote(value string) string {
+	if value != "" && (value[0] == '"' || value[len(value)-1] == '"') {
+		return strings.Trim(value, `"`)
 	}
-	return len(s)
+	return value
 }
 
 // decode returns a value that auditd quotes if it is plain, and writes in hex if not.
@@ -83,15 +103,17 @@ func decode(value string) string {
 // pieces, a1[0] and a1[1], which may be on different lines.
 type arguments struct {
 	count   int // as argc says
-	words   [][]byte
-	missing int  // bytes of the last word, as written, that are yet to come
-	gap     bool // some came out of turn
+	words   []string
+	pieces  []byte // of the last word, if it comes so
+	missing int    // bytes of the last word, as written, that are yet to come
+	gap     bool   // some came out of turn
 }
 
 func (a *arguments) add(body string) {
 	for key, value := range pairs(body) {
 		if key == "argc" {
 			a.count, _ = strconv.Atoi(value) // if not, the words will not add up
+			a.words = slices.Grow(a.words, min(max(a.count, 0), 16))
 			continue
 		}
 		name, sized := strings.CutSuffix(key, "_len")
@@ -104,28 +126,32 @@ func (a *arguments) add(body string) {
 				a.missing, _ = strconv.Atoi(value)
 				value = ""
 			}
-			a.words = append(a.words, []byte(decode(value)))
+			a.joinPieces()
+			a.words = append(a.words, decode(value))
 		case n == len(a.words)-1 && n >= 0 && !sized:
-			a.words[n] = append(a.words[n], decode(value)...)
-			a.missing -= len(strings.Trim(value, `"`))
+			a.pieces = append(a.pieces, decode(value)...)
+			a.missing -= len(unquote(value))
 		default:
 			a.gap = true
 		}
 	}
 }
 
+func (a *arguments) joinPieces() {
+	if len(a.pieces) > 0 {
+		a.words[len(a.words)-1] += string(a.pieces)
+		a.pieces = a.pieces[:0]
+	}
+}
+
 func (a *arguments) whole() bool { return len(a.words) == a.count && a.missing <= 0 && !a.gap }
 
-// command returns the words up to the first that is not whole.
+// command returns the words up to the first that is not whole. No more can be added.
 func (a *arguments) command() string {
-	var argv []string
-	for i, word := range a.words {
-		if a.missing > 0 && i == len(a.words)-1 {
-			word = []byte(mask.Mark) // half a secret would not be seen for one
-		}
-		argv = append(argv, string(word))
+	if a.joinPieces(); a.missing > 0 {
+		a.words[len(a.words)-1] = mask.Mark // half a secret would not be seen for one
 	}
-	return toolcall.Quote(argv)
+	return toolcall.Quote(a.words)
 }
 
 // maskLine masks a line for the digest of the source. auditd hides text in hex,
