@@ -240,15 +240,7 @@ func TestBruteForceFindsNothingThatDeltaMisses(t *testing.T) {
 		policies, texts := generator{rand.New(rand.NewPCG(uint64(seed), 3))}.pair(t, protocols)
 		d := Compare(policies[before], policies[after], Options{})
 		entries := confirmedEntries(t, policies, d)
-		summaries := func(d *Delta) (all []string) {
-			for _, e := range d.Risky() {
-				all = append(all, e.Summary)
-			}
-			return all
-		}
-		if quick := Compare(policies[before], policies[after], Options{AddedOnly: true}); !slices.Equal(summaries(quick), summaries(d)) {
-			t.Fatalf("seed %d: AddedOnly finds %q, not %q", seed, summaries(quick), summaries(d))
-		}
+		sameAdditions(t, seed, policies, texts, d)
 		outcomes[pair[bool]{entries[before] != nil, entries[after] != nil}]++
 		bruteForce(policies, messages(protocols), func(side int, r policy.Request) {
 			// A difference of one binary alone must be listed under the endpoint that grants it.
