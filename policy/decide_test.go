@@ -3,6 +3,7 @@ package policy
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -151,6 +152,28 @@ func FuzzCanonicalPath(f *testing.F) {
 		canonical, ok := CanonicalPath(path)
 		if ok && !CanonicalPaths().Match(canonical) || len(path) <= maxPath && CanonicalPaths().Match(path) != (ok && canonical == path) {
 			t.Errorf("%q gives %q, %v", path, canonical, ok)
+		}
+	})
+}
+
+func TestStreamTakesPrettyRequests(t *testing.T) {
+	pretty := "{\r\n  \"binary\": \"/bin/a\", \"path\": \"/\\\"}\",\n\n  \"jsonrpc\": {\n  },\n  \"host\": \"h.example.com\", \"port\": 443\n}"
+	var out bytes.Buffer
+	_, err := load(t, withEndpoints("")).Stream("in", strings.NewReader(pretty+"\n{\"binary\": \"cut\n"+pretty), &out)
+	answers := strings.Split(out.String(), "\n")
+	if err == nil || !strings.HasPrefix(err.Error(), "in: line 8: ") || len(answers) != 4 || answers[0] != answers[2] || !strings.Contains(answers[0], `"allow"`) {
+		t.Errorf("got %v and\n%s", err, &out)
+	}
+}
+
+// Unfolding moves line ends, and changes nothing else.
+func FuzzUnfold(f *testing.F) {
+	f.Add("{\n \"a\": {\"\\\"\n}}\n{\n{}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		in, _ := unfolded(strings.NewReader(text))
+		got, err := io.ReadAll(in)
+		if squeeze := strings.NewReplacer(" ", "", "\n", "").Replace; err != nil || squeeze(string(got)) != squeeze(text) {
+			t.Errorf("%q gives %q, %v", text, got, err)
 		}
 	})
 }

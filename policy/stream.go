@@ -64,11 +64,14 @@ type answered struct {
 	fault  error
 }
 
-// Stream answers each line of in, which errors call name, with one line on out.
+// Stream answers each request of in, which errors call name, with one line on out.
 // A line that is no request gets a line with no decision, and the first such is
 // also the error. It reports whether any answer rests on something unmodelled.
 func (p *Policy) Stream(name string, in io.Reader, out io.Writer) (unsure bool, err error) {
-	stream := lines.Map(text.NewReader(in), lines.Options{MaxLine: maxRequest, Eager: true}, p.answerBlock)
+	if in, err = unfolded(text.NewReader(in)); err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	stream := lines.Map(in, lines.Options{MaxLine: maxRequest, Eager: true}, p.answerBlock)
 	defer stream.Close()
 	var fault error
 	for written := 0; ; {

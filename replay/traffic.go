@@ -80,7 +80,7 @@ func Read(sources []ingest.Source, opts Options) (*Traffic, error) {
 	r := newRecorder(t, namesOf(sources), opts)
 	for _, src := range sources {
 		r.begin(src.Name)
-		if err := t.Read(src, opts.From, r.add); err != nil {
+		if err := t.read(ingest.BorrowEvents, src, opts.From, r.add); err != nil {
 			return nil, err
 		}
 		r.finish()
@@ -93,7 +93,14 @@ func Read(sources []ingest.Source, opts Options) (*Traffic, error) {
 
 // Read visits the events of one source, and notes its damage and its losses.
 func (v *Evidence) Read(src ingest.Source, from string, visit func(seq int, e *event.Event)) error {
-	reading, err := ingest.Events(src, from, func(seq int, e *event.Event) error {
+	return v.read(ingest.Events, src, from, visit)
+}
+
+// An eventReader is ingest.Events or ingest.BorrowEvents.
+type eventReader func(ingest.Source, string, func(int, *event.Event) error) (ingest.Reading, error)
+
+func (v *Evidence) read(events eventReader, src ingest.Source, from string, visit func(int, *event.Event)) error {
+	reading, err := events(src, from, func(seq int, e *event.Event) error {
 		switch e.Kind {
 		case event.Gap:
 			v.Gaps++

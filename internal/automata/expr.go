@@ -56,7 +56,7 @@ const (
 type Expr struct {
 	op    operator
 	text  string
-	set   Set
+	set   *Set
 	parts []Expr
 }
 
@@ -64,7 +64,7 @@ type Expr struct {
 func Text(s string) Expr { return Expr{op: opText, text: s} }
 
 // OneOf matches one byte of a set.
-func OneOf(set Set) Expr { return Expr{op: opOneOf, set: set} }
+func OneOf(set Set) Expr { return Expr{op: opOneOf, set: &set} }
 
 // Seq matches its parts one after another.
 func Seq(parts ...Expr) Expr { return Expr{op: opSeq, parts: parts} }
@@ -116,6 +116,14 @@ func Runes(low, high rune) Expr {
 	return Seq(parts...)
 }
 
+// bytes returns the set of an e that is OneOf, and is empty for any other.
+func (e *Expr) bytes() Set {
+	if e.op != opOneOf {
+		return Set{}
+	}
+	return *e.set
+}
+
 var exampleWords = []string{"example", "example/item"}
 
 // example writes a natural member of e, with word for each wildcard that can match it.
@@ -140,7 +148,7 @@ func (e *Expr) example(b *strings.Builder, word string) {
 		}
 	case opRepeat:
 		for _, w := range []string{word, exampleWords[0]} {
-			if Bytes(w).Without(e.parts[0].set) == (Set{}) {
+			if Bytes(w).Without(e.parts[0].bytes()) == (Set{}) {
 				b.WriteString(w)
 				return
 			}

@@ -3,6 +3,7 @@ package automata
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -115,8 +116,10 @@ func (p *globsetParser) take(s string) bool {
 }
 
 // sequence reads to the end of the glob, or of one branch of braces.
-func (p *globsetParser) sequence(inBraces bool) (parts []Expr) {
+func (p *globsetParser) sequence(inBraces bool) []Expr {
 	ends := func() bool { return p.at == len(p.glob) || inBraces && (p.glob[p.at] == ',' || p.glob[p.at] == '}') }
+	var buffer [8]Expr // so that the result is allocated once, and no larger than it is
+	parts := buffer[:0]
 	for !ends() {
 		switch {
 		case p.take("**"):
@@ -142,7 +145,7 @@ func (p *globsetParser) sequence(inBraces bool) (parts []Expr) {
 			p.at += n
 		}
 	}
-	return parts
+	return slices.Clone(parts)
 }
 
 // doubleStar adds a "**" that was just read. It crosses segments only when it is one.

@@ -41,7 +41,7 @@ func Compile(e Expr) *Pattern {
 		p.prefix += parts[0].text
 	}
 	p.literal = len(parts) == 0
-	p.open = len(parts) == 1 && parts[0].op == opRepeat && parts[0].parts[0].set == Set{}.Not()
+	p.open = len(parts) == 1 && parts[0].op == opRepeat && parts[0].parts[0].bytes() == Set{}.Not()
 	for i, part := range parts {
 		if i == len(parts)-1 {
 			p.suffix = part.text
@@ -191,7 +191,7 @@ func (b *builder) add(e *Expr, from []int32) []int32 {
 			from = b.addByte(Bytes(e.text[i:i+1]), from)
 		}
 	case opOneOf:
-		from = b.addByte(e.set, from)
+		from = b.addByte(*e.set, from)
 	case opSeq:
 		for i := range e.parts {
 			from = b.add(&e.parts[i], from)
