@@ -34,6 +34,7 @@ func List(r io.Reader, opts chain.Options, f Filter, format string) (*Listing, e
 	l := &Listing{file: file}
 	w := bufio.NewWriterSize(file, 64<<10)
 	write := renderer(w, format)
+	opts.Borrow = true
 	opts.Visit = func(r *chain.Receipt) error {
 		if !f.Match(r) {
 			return nil

@@ -27,7 +27,7 @@ func twoLines(t testing.TB) (open, line string) {
 	return open, line
 }
 
-// agree fails if a scan reads line otherwise than the JSON library does.
+// agree fails if a scan or Parse reads line otherwise than the JSON library does.
 func agree(t *testing.T, open, line string) {
 	t.Helper()
 	if strings.ContainsAny(line, "\r\n") || strings.TrimSpace(line) == "" {
@@ -35,16 +35,18 @@ func agree(t *testing.T, open, line string) {
 	}
 	var b block
 	Options{Visit: func(*Receipt) error { return nil }, Borrow: len(line)%2 == 0}.decodeBlock(lines.Block{Data: []byte(open + "\n" + line), First: 1}, &b)
-	want, err := Parse([]byte(line))
-	got := b.entries[1]
-	if (err != nil) != (got.err != nil) {
-		t.Fatalf("%q: a scan says %v, and the library %v", line, got.err, err)
+	want, got := new(Receipt), b.entries[1]
+	err := want.decode([]byte(line))
+	parsed, parseErr := Parse([]byte(line))
+	if (err != nil) != (got.err != nil) || (err != nil) != (parseErr != nil) {
+		t.Fatalf("%q: a scan says %v, Parse %v, and the library %v", line, got.err, parseErr, err)
 	}
-	if err == nil {
-		want.FileLine = 2
-		if diff := cmp.Diff(want, &b.receipts[got.receipt]); diff != "" {
-			t.Fatalf("%q:\n%s", line, diff)
-		}
+	if err != nil {
+		return
+	}
+	want.Bytes, want.Hash, want.FileLine, parsed.FileLine = []byte(line), LeafHash([]byte(line)), 2, 2
+	if diff := cmp.Diff(want, &b.receipts[got.receipt]) + cmp.Diff(want, parsed); diff != "" {
+		t.Fatalf("%q:\n%s", line, diff)
 	}
 }
 

@@ -27,16 +27,18 @@ func malformed(reason, format string, args ...any) *FormatError {
 // Parse reads one line, given without its end. Its error is a *FormatError.
 func Parse(line []byte) (*Receipt, error) {
 	r := new(Receipt)
-	if err := r.decode(line); err != nil {
-		return nil, err
+	if !r.decodeUsual(string(line), nil) || !event.IsDigest(r.Prev) {
+		if err := r.decode(line); err != nil {
+			return nil, err
+		}
 	}
-	r.Hash = LeafHash(line)
+	r.Bytes, r.Hash = line, LeafHash(line)
 	return r, nil
 }
 
 // decode reads a line of any type, however it is spaced and ordered.
 func (r *Receipt) decode(line []byte) *FormatError {
-	*r = Receipt{Link: Link{Seq: -1}, Bytes: line}
+	*r = Receipt{Link: Link{Seq: -1}}
 	if err := r.unmarshal(line); err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ type ProofRequest struct {
 // grows with the logarithm of the chain. The Proof is nil unless the Result is
 // intact, which includes starting with the heads in the request.
 func Prove(r io.Reader, req ProofRequest) (*Proof, *Result, error) {
-	opts := Options{Name: req.Name}
+	opts := Options{Name: req.Name, Borrow: true}
 	paths := map[int]*auditPath{} // by leaf
 	if req.Seq != nil {
 		paths[*req.Seq] = &auditPath{index: *req.Seq}
