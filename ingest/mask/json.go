@@ -3,10 +3,11 @@ package mask
 import (
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
+
+	"receipts/internal/jsontree"
 )
 
 // maxNesting is how deep JSON may be quoted within JSON. Deeper text is hidden.
@@ -28,7 +29,8 @@ func (m *scanner) leadingJSON() int {
 
 // A member is the JSON value that comes next.
 type member struct {
-	key    string
+	named  bool   // it has a key, unlike an item of a list
+	says   traits // of that key
 	secret bool
 	paired bool // after "name": "password", the member "value" is a secret
 }
@@ -36,32 +38,26 @@ type member struct {
 // json masks the JSON at i, which may be cut short, and returns where it stops
 // being JSON.
 func (m *scanner) json(i, depth int) int {
-	if m.memo == nil {
-		m.memo = memos.Get().(*memo)
-		defer func() { memos.Put(m.memo); m.memo = nil }()
-	}
 	var next member
 	for s := m.s; i < len(s); {
 		switch s[i] {
 		case '"':
-			start, end := i+1, m.stringEnd(i+1)
-			i = m.blanks(end + 1)
+			text := literal{start: i + 1, end: jsontree.SkipPlain(s, i+1)}
+			if m.at(text.end) != '"' {
+				text.end, text.escaped = jsontree.StringEnd(s, text.end)
+			}
+			i = m.blanks(text.end + 1)
 			isKey := m.at(i) == ':'
-			switch text := s[start:end]; {
-			case next.secret || !m.memo.has(text):
-				if m.jsonString(start, end, isKey, &next); m.exhausted() {
-					return len(s)
-				}
-			case isKey:
-				next.key = text
-			default:
-				next.key = ""
+			if isKey {
+				m.jsonKey(text, &next)
+			} else if m.jsonValue(text, &next); m.exhausted() {
+				return len(s)
 			}
 			if isKey || m.at(i) == ',' {
-				i++
+				i = m.blanks(i + 1)
 			}
 		case '{', '[':
-			if next.key = ""; next.secret {
+			if next.named, next.says = false, 0; next.secret {
 				end := m.balanced(i)
 				m.hide(i, end)
 				i, next.secret = end, false
@@ -108,82 +104,117 @@ func isNumber(s string) bool {
 	return err == nil && class[s[len(s)-1]]&digit != 0
 }
 
-// jsonString masks the key or value at start:end, and notes what it says of the next.
-func (m *scanner) jsonString(start, end int, isKey bool, next *member) {
-	text, key, secret := m.s[start:end], next.key, next.secret
-	switch found := len(m.spans); {
-	case secret && !isKey:
-		m.hide(start, end)
-	case !isKey && len(text) >= longWord && idName(key) && !isUUID(text):
-		m.unescaped(start, end, identifier)
+// A literal is the place of a JSON string, without its quotes.
+type literal struct {
+	start, end int
+	escaped    bool // it has a backslash
+}
+
+// jsonKey masks a key, and notes what it says of its value.
+func (m *scanner) jsonKey(key literal, next *member) {
+	const hiding = holdsSecret | holdsQuery
+	text := m.s[key.start:key.end]
+	at, says, known := m.memos.names.find(text)
+	if key.escaped {
+		says = m.newName(key, at)&^hiding | traitsOf(string(unescape(nil, text)))&hiding
+	} else if !known {
+		says = m.newName(key, at)
+	}
+	next.named, next.says = text != "", says
+	next.secret = says&hiding != 0 || says&holdsPaired != 0 && (next.paired || m.settingRecord())
+}
+
+// newName masks a string that names a value, and returns what it says of that value.
+func (m *scanner) newName(name literal, at place) traits {
+	text := m.s[name.start:name.end]
+	says := traitsOf(text)
+	if m.unescaped(name, prose) && !name.escaped {
+		m.memos.names.keep(at, text, says)
+	}
+	return says
+}
+
+// jsonValue masks a string that is no key, and notes what it says of the next.
+func (m *scanner) jsonValue(value literal, next *member) {
+	text, this := m.s[value.start:value.end], *next
+	*next = member{paired: this.paired}
+	how := prose
+	if this.says&holdsID != 0 && len(text) >= longWord && !isUUID(text) {
+		how = identifier
+	}
+	switch {
+	case this.secret:
+		m.hide(value.start, value.end)
+		return
+	case this.says&holdsName != 0:
+		at, says, known := m.memos.names.find(text)
+		if !known || value.escaped {
+			says = m.newName(value, at)
+		}
+		next.paired = this.paired || says&holdsSecret != 0
+	case value.escaped:
+		m.unescaped(value, how)
 	default:
-		if m.unescaped(start, end, prose); len(m.spans) == found {
-			m.memo.add(text)
+		seen := m.memos.of(how)
+		if at, _, known := seen.find(text); !known && m.unescaped(value, how) {
+			seen.offer(at, text, how)
 		}
 	}
-	next.key, next.secret = "", false
-	switch {
-	case isKey:
-		next.key, next.secret = text, m.secretMember(text, next.paired)
-	case secret:
-	case key == "name" || key == "key":
-		next.paired = next.paired || secretName(text)
-	case key == "" && m.at(start) == '-': // an argument in a list
-		at, attached := m.secretFlag(start)
-		if next.secret = at == end; attached {
-			m.hide(at, end)
-		}
-	case key == "":
-		next.secret = m.at(start-2) == '[' && strings.EqualFold(text, "authorization")
+	if !this.named {
+		next.secret = m.item(value)
 	}
 }
 
-// pairedName reports whether a member with this name may hold what another names.
-func pairedName(key string) bool { return key == "value" || key == "old" || key == "new" }
+// item deals with a string in a list, and reports whether the next is a secret.
+func (m *scanner) item(value literal) bool {
+	if m.at(value.start) != '-' {
+		return m.at(value.start-2) == '[' && strings.EqualFold(m.s[value.start:value.end], "authorization")
+	}
+	end, attached := m.secretFlag(value.start)
+	if attached {
+		m.hide(end, value.end)
+	}
+	return end == value.end
+}
 
-func (m *scanner) secretMember(key string, paired bool) bool {
-	if pairedName(key) {
-		if !m.settingKnown {
-			// The first search is the quick one: JSON is full of quotes.
-			m.settingKnown, m.isSetting = true, strings.Contains(m.s, "Setting ") && strings.Contains(m.s, `"Setting `)
-		}
-		return paired || m.isSetting
+// settingRecord reports whether the text is a record of a setting's change.
+func (m *scanner) settingRecord() bool {
+	if !m.settingKnown {
+		// The first search is the quick one: JSON is full of quotes.
+		m.settingKnown, m.isSetting = true, strings.Contains(m.s, "Setting ") && strings.Contains(m.s, `"Setting `)
 	}
-	if strings.IndexByte(key, '\\') >= 0 {
-		key = string(unescape(nil, key))
-	}
-	return secretName(key) || queryName(key)
+	return m.isSetting
 }
 
 func isUUID(s string) bool {
 	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-'
 }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// unescaped masks what the string at start:end stands for, so that a secret is
-// found however it is escaped.
-func (m *scanner) unescaped(start, end int, how mode) {
-	raw := m.s[start:end]
-	if strings.IndexByte(raw, '\\') < 0 && calm(raw) {
-		return
+// unescaped masks what a string stands for, so that a secret is found however it
+// is escaped. It reports whether there was none.
+func (m *scanner) unescaped(str literal, how mode) bool {
+	raw := m.s[str.start:str.end]
+	if !str.escaped && calm(raw) {
+		return true
 	}
-	inner := scanner{s: raw, mode: how, depth: m.depth + 1, memo: m.memo}
-	if strings.IndexByte(raw, '\\') >= 0 {
+	inner := scanner{s: raw, mode: how, depth: m.depth + 1, memos: m.memos}
+	if str.escaped {
 		if m.depth == maxNesting {
-			m.hide(start, end)
-			return
+			m.hide(str.start, str.end)
+			return false
 		}
-		buffer := buffers.Get().(*[]byte)
-		defer buffers.Put(buffer)
-		*buffer = unescape((*buffer)[:0], raw)
-		inner.s = unsafe.String(unsafe.SliceData(*buffer), len(*buffer)) // only offsets outlive it
+		text := unescape(m.memos.buffer(m.depth, len(raw)), raw)
+		inner.s = unsafe.String(unsafe.SliceData(text), len(text)) // only offsets outlive it
 	}
 	inner.scan()
-	place := cursor{raw: raw}
-	for _, sp := range merge(inner.spans) {
-		m.hide(start+place.seek(sp.start), start+place.seek(sp.end))
+	if len(inner.spans) == 0 {
+		return true
 	}
+	offsets := cursor{raw: raw}
+	for _, sp := range merge(inner.spans) {
+		m.hide(str.start+offsets.seek(sp.start), str.start+offsets.seek(sp.end))
+	}
+	return false
 }
 
 // A cursor turns rising offsets in unescaped text into offsets in raw.

@@ -10,7 +10,6 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
-	"sync"
 
 	"receipts/event"
 )
@@ -37,85 +36,87 @@ const Slashes = "masked_slashes"
 
 // Event masks every string in e.
 func Event(e *event.Event) {
-	m := eventMaskers.Get().(*eventMasker)
-	defer eventMaskers.Put(m)
+	m := memoPool.Get().(*memos)
 	fields, path := e.Fields, e.Path
 	e.Fields = nil // EditText would copy the map every time, and leaves keys alone
 	e.EditText(m.ownField)
 	e.Fields = m.named(fields)
+	memoPool.Put(m)
 	if e.Path != path && strings.Count(e.Path, "/") != strings.Count(path, "/") {
 		e.Set(Slashes, "true")
 	}
 }
 
-// An eventMasker remembers the keys, people and sessions that events repeat.
-type eventMasker struct{ keys, prose, identifiers memo }
-
-var eventMaskers = sync.Pool{New: func() any { return new(eventMasker) }}
-
 // ownField masks the value of one of an Event's own fields.
-func (m *eventMasker) ownField(name, value string) string {
+func (m *memos) ownField(name, value string) string {
 	switch name {
 	case "command":
-		return apply(value, shell)
+		return m.apply(value, shell)
 	case "query":
-		return strings.TrimPrefix(apply("/?"+value, prose), "/?")
-	case "call", "digest", "time":
-		return apply(value, identifier)
-	case "session", "agent", "parents":
-		return m.identifiers.apply(value, identifier)
+		return strings.TrimPrefix(m.apply("/?"+value, prose), "/?")
+	case "digest", "time":
+		return m.apply(value, identifier)
+	case "call", "session", "agent", "parents":
+		return m.recall(value, identifier)
 	}
-	return m.prose.apply(value, prose)
+	return m.recall(value, prose)
 }
 
-// apply is the function of that name, for a memo that serves only one mode.
-func (m *memo) apply(s string, how mode) string {
-	if len(s) < longWord && calm(s) || m.has(s) {
+// recall is apply for a value that is likely to come again.
+func (m *memos) recall(s string, how mode) string {
+	at, _, known := m.of(how).find(s)
+	if known {
 		return s
 	}
-	masked := apply(s, how)
-	if masked == s {
-		m.add(s)
+	masked, untouched := m.fixedPoint(s, how)
+	if untouched {
+		m.of(how).offer(at, s, how)
 	}
 	return masked
 }
 
 // named masks the keys and values of Fields, in a copy if any changes.
-func (m *eventMasker) named(fields map[string]string) map[string]string {
+func (m *memos) named(fields map[string]string) map[string]string {
 	for key, value := range fields {
-		plain := m.keys.has(key)
-		if plain && calm(value) {
-			continue
+		if maskedKey, masked := m.field(key, value); maskedKey != key || masked != value {
+			return m.maskedCopy(fields)
 		}
-		if (plain || Line(key) == key) && field(key, value) == value {
-			m.keys.add(key)
-			continue
-		}
-		masked := make(map[string]string, len(fields))
-		for key, value := range fields {
-			value, key = field(key, value), Line(key)
-			if other, taken := masked[key]; taken && other != value {
-				value = Mark // keys that differed only in a secret; map order must not pick one
-			}
-			masked[key] = value
-		}
-		return masked
 	}
 	return fields
 }
 
-func field(key, value string) string {
+func (m *memos) maskedCopy(fields map[string]string) map[string]string {
+	masked := make(map[string]string, len(fields))
+	for key, value := range fields {
+		key, value = m.field(key, value)
+		if other, taken := masked[key]; taken && other != value {
+			value = Mark // keys that differed only in a secret; map order must not pick one
+		}
+		masked[key] = value
+	}
+	return masked
+}
+
+// field masks one member of Fields.
+func (m *memos) field(key, value string) (maskedKey, masked string) {
+	at, says, known := m.names.find(key)
+	if maskedKey = key; !known {
+		says = traitsOf(key)
+		if maskedKey, known = m.fixedPoint(key, prose); known {
+			m.names.keep(at, key, says)
+		}
+	}
 	switch {
 	case key == "warrant.signature" && isBase64(value, 64), key == "warrant.holder_key" && isBase64(value, 32):
-		return value // public, and needed to check a warrant from a chain
-	case secretName(key):
-		return Mark
-	case idName(key), key == "child":
-		return apply(value, identifier)
+		return maskedKey, value // public, and needed to check a warrant from a chain
+	case says&holdsSecret != 0:
+		return maskedKey, Mark
+	case says&holdsID != 0, key == "child":
+		return maskedKey, m.recall(value, identifier)
 	case key == "command":
-		return apply(value, shell)
+		return maskedKey, m.apply(value, shell)
 	}
-	return apply(value, prose)
+	return maskedKey, m.recall(value, prose)
 }
 
 func isBase64(s string, size int) bool {
@@ -128,19 +129,32 @@ func isBase64(s string, size int) bool {
 const maxPasses = 8
 
 func apply(s string, how mode) string {
+	m := memoPool.Get().(*memos)
+	s = m.apply(s, how)
+	memoPool.Put(m)
+	return s
+}
+
+func (m *memos) apply(s string, how mode) string {
+	s, _ = m.fixedPoint(s, how)
+	return s
+}
+
+// fixedPoint masks s until that changes nothing. It also reports whether no rule hid anything.
+func (m *memos) fixedPoint(s string, how mode) (masked string, untouched bool) {
 	if calm(s) {
-		return s
+		return s, true
 	}
-	for range maxPasses {
-		m := scanner{s: s, mode: how}
-		m.scan()
-		masked := replace(s, m.spans)
+	for pass := range maxPasses {
+		scan := scanner{s: s, mode: how, memos: m}
+		scan.scan()
+		masked := replace(s, scan.spans)
 		if masked == s {
-			return s
+			return s, pass == 0 && len(scan.spans) == 0
 		}
 		s = masked
 	}
-	return Mark
+	return Mark, false
 }
 
 // A span is a range of bytes to hide.

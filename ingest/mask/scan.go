@@ -10,7 +10,7 @@ type scanner struct {
 	mode  mode
 	depth int // how many JSON strings this text is inside
 	spans []span
-	memo  *memo // set while JSON is being read
+	memos *memos
 
 	passed int // spans before this one end behind the loop
 	work   int // bytes that rules have looked at
@@ -48,16 +48,28 @@ var class = func() (table [256]uint8) {
 	return table
 }()
 
-// A cue says how a byte takes part in the pairs that the loop stops at: one bit
-// for each kind of pair.
-type cue struct {
-	first, second uint8
-	inWord        uint8 // all ones or all zeros
-	_             uint8
-}
+// A gaze is what the loop knows of the bytes behind it. Its low byte counts those
+// of the word being read, up from wordStart, and carries into atLongWord. Above
+// that is a bit for each kind of pair that the last byte may be the first of.
+type gaze uint32
+
+const (
+	wordStart  gaze = 1<<8 - longWord + 1
+	atLongWord gaze = 1 << 8
+	atStop          = ^gaze(0xff) // atLongWord, or a whole pair
+)
+
+// A cue is what a byte does to the gaze: it keeps the count, if it is in a word,
+// and the pairs that it ends. Then it adds to the count, and the pairs that it starts.
+type cue struct{ keeps, adds gaze }
 
 var cues = func() (table [256]cue) {
-	for bit, pair := range [...][2]string{
+	for c := range table {
+		if table[c] = (cue{adds: wordStart}); class[c]&word != 0 {
+			table[c] = cue{keeps: atLongWord | 0xff, adds: 1}
+		}
+	}
+	for kind, pair := range [...][2]string{
 		{"", "=?@#%"}, // "" is any byte
 		{"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_\"' ", ":"},
 		{" \t\n\"'", "-"},  // a flag
@@ -69,35 +81,35 @@ var cues = func() (table [256]cue) {
 	} {
 		for c := range table {
 			if pair[0] == "" || strings.IndexByte(pair[0], byte(c)) >= 0 {
-				table[c].first |= 1 << bit
+				table[c].adds |= atLongWord << (1 + kind)
 			}
 			if strings.IndexByte(pair[1], byte(c)) >= 0 {
-				table[c].second |= 1 << bit
-			}
-			if class[c]&word != 0 {
-				table[c].inWord = 0xff
+				table[c].keeps |= atLongWord << (1 + kind)
 			}
 		}
 	}
 	return table
 }()
 
-// next returns the first place from i on where a rule may apply. run counts the
-// bytes of the word that is being read.
-func next(s string, i int, run uint8) (int, uint8) {
-	before := cues[' '].first
-	if i > 0 {
-		before = cues[s[i-1]].first
+// gazeAt returns the gaze with which to start at i.
+func gazeAt(s string, i int) gaze {
+	before := byte(' ')
+	if uint(i-1) < uint(len(s)) {
+		before = s[i-1]
 	}
-	for ; i < len(s); i++ {
-		c := &cues[s[i]]
-		run = (run + 1) & c.inWord
-		if before&c.second != 0 || run == longWord {
+	return cues[before].adds&atStop | wordStart
+}
+
+// next returns the first place from i on where a rule may apply, and the gaze there.
+func next(s string, i int, g gaze) (int, gaze) {
+	for table := &cues; uint(i) < uint(len(s)); i++ {
+		c := s[i]
+		if g &= table[c].keeps; g&atStop != 0 {
 			break
 		}
-		before = c.first
+		g += table[c].adds
 	}
-	return i, run
+	return i, g
 }
 
 // calm reports whether no rule could apply to s, as with most of an event's fields.
@@ -108,34 +120,35 @@ func calm(s string) bool {
 	if class[s[0]]&word == 0 && s[0] != '/' || class[s[len(s)-1]]&word == 0 {
 		return false // perhaps JSON, or cut short
 	}
-	i, _ := next(s, timeEnd(s), 0)
+	i := timeEnd(s)
+	i, _ = next(s, i, gazeAt(s, i))
 	return i == len(s)
 }
 
 func (m *scanner) scan() {
-	s, i, run := m.s, timeEnd(m.s), uint8(0)
+	s, i := m.s, timeEnd(m.s)
 	if m.mode == prose && i == 0 {
 		i = m.leadingJSON()
 	}
-	for {
-		if i, run = next(s, i, run); i >= len(s) {
+	for g := gazeAt(s, i); ; {
+		if i, g = next(s, i, g); i >= len(s) {
 			break
 		}
-		if end := m.hiddenTo(i); end > i {
-			i, run = end, 0
-			continue
+		end := m.hiddenTo(i)
+		if end == i {
+			if g&atLongWord != 0 {
+				m.longWord(i)
+			}
+			end = m.rule(i)
 		}
-		if run == longWord {
-			m.longWord(i)
-		}
-		if end := m.rule(i); end > i {
-			i, run = end, 0
-			continue
-		}
-		if m.exhausted() {
+		switch {
+		case end > i:
+			i, g = end, gazeAt(s, end)
+		case m.exhausted():
 			return
+		default:
+			i, g = i+1, g&^atStop+cues[s[i]].adds
 		}
-		i++
 	}
 	if m.mode == prose {
 		m.truncated()

@@ -45,6 +45,10 @@ func read(in *source.Input) error {
 }
 
 func (r *reader) trim(line string) string {
+	if strings.HasPrefix(line, `{"`) {
+		r.prefix = ""
+		return line
+	}
 	prefix, rest, found := strings.Cut(line, "{")
 	bare := strings.Trim(prefix, " \t[,") == ""
 	opens := strings.HasPrefix(strings.TrimSpace(rest), `"`) || strings.TrimSpace(rest) == ""
@@ -83,10 +87,10 @@ func (r *reader) message(outer jsontree.Value) bool {
 	key := string(id.Kind()) + id.Text() // 1 and "1" differ
 	switch method := v.Str("method"); {
 	case method == "tools/call":
-		r.call(e, id, key, params)
+		r.call(&e, id, key, params)
 		return true
 	case method == "":
-		return r.reply(e, key, v)
+		return r.reply(&e, key, v)
 	case method == "initialize": // a new connection, whose ids start again
 		r.calls.Abandon()
 		r.others, r.server = record.Recent[string, request]{}, ""
@@ -100,19 +104,19 @@ func (r *reader) message(outer jsontree.Value) bool {
 	return false
 }
 
-func (r *reader) call(e event.Event, id jsontree.Value, key string, params jsontree.Value) {
+func (r *reader) call(e *event.Event, id jsontree.Value, key string, params jsontree.Value) {
 	e.Tool, e.Call = params.Str("name"), id.Text()
 	e.Set(toolcall.Server, r.server)
-	toolcall.Describe(&e, params.Get("arguments"))
+	toolcall.Describe(e, params.Get("arguments"))
 	if id.Kind() == jsontree.Null { // no reply can come
-		r.calls.Name(&e)
+		r.calls.Name(e)
 	} else {
-		r.calls.Begin(&e, key, r.side())
+		r.calls.Begin(e, key, r.side())
 	}
-	r.in.Emit(e)
+	r.in.Emit(*e)
 }
 
-func (r *reader) reply(e event.Event, key string, v jsontree.Value) bool {
+func (r *reader) reply(e *event.Event, key string, v jsontree.Value) bool {
 	result, failure := v.First("result"), v.First("error")
 	if name := result.Get("serverInfo").Str("name"); name != "" {
 		r.server = strings.Clone(name)
@@ -124,7 +128,7 @@ func (r *reader) reply(e event.Event, key string, v jsontree.Value) bool {
 		r.others.Put(key, request{})
 		return false
 	}
-	r.calls.End(&e, key)
+	r.calls.End(e, key)
 	const requestTimeout = "-32001"
 	switch {
 	case failure.Str("code") == requestTimeout:
@@ -134,8 +138,8 @@ func (r *reader) reply(e event.Event, key string, v jsontree.Value) bool {
 	default:
 		e.Outcome = event.Succeeded
 	}
-	toolcall.LeaveOut(&e, "result", v.First("result", "error"))
-	r.in.Emit(e)
+	toolcall.LeaveOut(e, "result", v.First("result", "error"))
+	r.in.Emit(*e)
 	return true
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,29 +73,50 @@ func read(in *source.Input) error {
 // A form is an event that is filled in afresh from each record.
 type form struct {
 	event  event.Event
-	places map[string]any // where in event each key goes
+	places []place
+}
+
+// A place is where in the event a key's value goes.
+type place struct {
+	key string
+	to  any
 }
 
 func newForm() *form {
-	f := &form{places: map[string]any{}}
+	f := new(form)
 	for field, value := range reflect.ValueOf(&f.event).Elem().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		f.places[name] = value.Addr().Interface()
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if key == "fields" {
+			value = reflect.ValueOf(&f.event).Elem()
+		}
+		f.places = append(f.places, place{key, value.Addr().Interface()})
 	}
-	f.places["fields"] = &f.event
 	return f
+}
+
+// find returns the index of a key's place, or -1. Keys mostly come in the schema's
+// order, so it starts from the last one found.
+func (f *form) find(key string, from int) int {
+	isKey := func(p place) bool { return p.key == key }
+	if i := slices.IndexFunc(f.places[from:], isKey); i >= 0 {
+		return from + i
+	}
+	return slices.IndexFunc(f.places[:from], isKey)
 }
 
 // fill holds a record to the schema. What says where an event is in a log or a
 // chain is ours to write, and is passed over.
 func (f *form) fill(v jsontree.Value) error {
-	e := &f.event
+	e, at := &f.event, 0
 	*e = event.Event{}
 	for key, member := range v.All() {
 		switch key {
 		case "source", "line", "digest", "seq", "prev", "type":
 		default:
-			if err := set(f.places[key], member); err != nil {
+			if at = f.find(key, at); at < 0 {
+				return fmt.Errorf("%.40q is not in the schema", key)
+			}
+			if err := set(f.places[at].to, member); err != nil {
 				return fmt.Errorf("%.40q %w", key, err)
 			}
 		}
@@ -111,9 +133,6 @@ func (f *form) fill(v jsontree.Value) error {
 }
 
 func set(to any, v jsontree.Value) (err error) {
-	if to == nil {
-		return errors.New("is not in the schema")
-	}
 	if v.Kind() == jsontree.Null {
 		return nil
 	}

@@ -52,7 +52,7 @@ func (t *traces) repeats(s *Span, n node) bool {
 // add notes a span and its event, if it has one, and emits all that it completes.
 func (t *traces) add(s *Span, n node, e *event.Event) {
 	key := spanKey{s.Trace, s.ID}
-	detach(&key.trace, &key.id, &n.parent, &n.agent, &n.person, &n.session)
+	record.Detach(&key.trace, &key.id, &n.parent, &n.agent, &n.person, &n.session)
 	t.nodes.Put(key, n)
 	t.count++
 	below := t.waiting[key]
@@ -76,20 +76,6 @@ func (t *traces) add(s *Span, n node, e *event.Event) {
 	t.emit(ready)
 	if t.count%patience == 0 {
 		t.giveUp(t.count - patience)
-	}
-}
-
-// detach copies strings out of their line, with one allocation.
-func detach(texts ...*string) {
-	var b strings.Builder
-	size := 0
-	for _, text := range texts {
-		size += len(*text)
-	}
-	b.Grow(size)
-	for _, text := range texts {
-		b.WriteString(*text)
-		*text = b.String()[b.Len()-len(*text):]
 	}
 }
 

@@ -1,5 +1,7 @@
 package record
 
+import "strings"
+
 // Remembered is how many entries a Recent is sure to hold.
 const Remembered = 1 << 16
 
@@ -26,4 +28,19 @@ func (r *Recent[K, V]) Put(key K, v V) {
 		r.young = map[K]V{}
 	}
 	r.young[key] = v
+}
+
+// Detach replaces strings with copies, in one allocation, so that keeping them
+// does not keep the line that they came from.
+func Detach(texts ...*string) {
+	var b strings.Builder
+	size := 0
+	for _, text := range texts {
+		size += len(*text)
+	}
+	b.Grow(size)
+	for _, text := range texts {
+		b.WriteString(*text)
+		*text = b.String()[b.Len()-len(*text):]
+	}
 }

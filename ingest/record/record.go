@@ -40,14 +40,13 @@ func (l Layout) Read(in *source.Input, visit func(jsontree.Value) bool) error {
 			in.Skip()
 		}
 	}
-	var copies arena
 	s.next = func() (string, int, bool) {
-		for line := range in.Lines() {
-			torn = line.Torn
-			return copies.of(line.Bytes), line.Number, true
+		line := in.Next()
+		if ended = line == nil; ended {
+			return "", 0, false
 		}
-		ended = true
-		return "", 0, false
+		torn = line.Torn
+		return line.Text, line.Number, true
 	}
 	s.scan(func(v jsontree.Value, err error) bool {
 		switch {
@@ -67,22 +66,6 @@ func (l Layout) Read(in *source.Input, visit func(jsontree.Value) bool) error {
 		tear()
 	}
 	return nil
-}
-
-// An arena makes strings of short lines, many to an allocation.
-type arena struct{ strings.Builder }
-
-func (a *arena) of(line []byte) string {
-	const size = 2 << 10
-	if len(line) > size/8 {
-		return string(line)
-	}
-	if a.Cap()-a.Len() < len(line) {
-		a.Reset()
-		a.Grow(size)
-	}
-	a.Write(line)
-	return a.String()[a.Len()-len(line):]
 }
 
 // Recognise reports whether one of the first records in head passes a test. The

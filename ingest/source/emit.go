@@ -2,10 +2,10 @@ package source
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 
 	"receipts/event"
 	"receipts/ingest/mask"
+	"receipts/internal/hexsum"
 )
 
 // Emit masks e and passes it on. Its Line defaults to the line last read. Its
@@ -82,11 +82,8 @@ func (in *Input) digest(e *event.Event) [sha256.Size]byte {
 	return sha256.Sum256(in.scratch)
 }
 
-// hexOf is hex.EncodeToString with one allocation for two.
 func hexOf(digest *[sha256.Size]byte) string {
-	var text [2 * sha256.Size]byte
-	hex.Encode(text[:], digest[:])
-	return string(text[:])
+	return string(hexsum.Append(make([]byte, 0, hexsum.Size), digest))
 }
 
 // Skip counts a line or record that holds no event.

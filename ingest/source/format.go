@@ -43,6 +43,7 @@ type Format struct {
 type Line struct {
 	Number int
 	Bytes  []byte // without its end; good until the next line is asked for
+	Text   string // a copy of Bytes, which may be kept; only without Format.Parse
 	Torn   bool   // it is the last and has no end, so it may be half written
 
 	Parsed bool         // Format.Parse found an event

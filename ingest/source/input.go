@@ -44,7 +44,7 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 		read = keepParsed
 	}
 	err := read(in)
-	for err == nil && in.next() != nil { // the digest covers lines that the reader left
+	for err == nil && in.Next() != nil { // the digest covers lines that the reader left
 		in.Skip()
 	}
 	if in.relay != nil {
@@ -64,13 +64,14 @@ func (in *Input) Name() string { return in.opts.Name }
 // Lines yields the lines not yet read. It stops early on an error, which Run reports.
 func (in *Input) Lines() iter.Seq[*Line] {
 	return func(yield func(*Line) bool) {
-		for line := in.next(); line != nil && yield(line); line = in.next() {
+		for line := in.Next(); line != nil && yield(line); line = in.Next() {
 			continue
 		}
 	}
 }
 
-func (in *Input) next() *Line {
+// Next returns the next line, or nil where Lines would stop.
+func (in *Input) Next() *Line {
 	for len(in.ahead) == 0 && in.err == nil {
 		b, err := in.stream.NextOr(in.opts.Tick)
 		switch {
@@ -112,7 +113,7 @@ func (in *Input) pause() {
 
 func (in *Input) snapshot() Stats {
 	stats := in.stats
-	stats.Digest, stats.Prior = in.at.through(in.at.digest), in.at.Digest()
+	stats.Digest, stats.Prior = in.at.through(*in.at.digest()), in.at.Digest()
 	return stats
 }
 
@@ -120,32 +121,5 @@ func (in *Input) snapshot() Stats {
 // emit what the reader is holding back in case a related line follows.
 func (in *Input) OnQuiet(flush func()) { in.onQuiet = flush }
 
-// Reader returns the lines not yet read as a stream, for a document that spans
-// lines. Each Read gives at most one line, so Number keeps up with a decoder.
-func (in *Input) Reader() io.Reader { return &lineReader{in: in} }
-
 // Number returns the number of the line last read.
 func (in *Input) Number() int { return in.stats.Reached }
-
-type lineReader struct {
-	in      *Input
-	rest    []byte
-	newline bool // one is due after rest
-}
-
-func (r *lineReader) Read(p []byte) (int, error) {
-	if len(r.rest) == 0 && !r.newline {
-		line := r.in.next()
-		if line == nil {
-			return 0, r.in.err
-		}
-		r.rest, r.newline = line.Bytes, !line.Torn
-	}
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	if n < len(p) && r.newline {
-		p[n], r.newline = '\n', false
-		n++
-	}
-	return n, nil
-}

@@ -11,26 +11,33 @@ type Progress struct {
 	mask   func(string) string
 	line   *Line
 	lines  int
-	before hash.Hash         // over the digests of the lines before it
-	unfed  []byte            // those that it has yet to be given
-	digest [sha256.Size]byte // of line, kept because line's memory is reused
+	before hash.Hash // over the digests of the lines before it
+
+	// Those that it has yet to be given, and after them that of line.
+	unfed [128 * sha256.Size]byte
+	last  int
 }
 
 // advance moves to just before the next line.
 func (p *Progress) advance(line *Line) {
 	if p.line != nil {
-		if p.unfed = append(p.unfed, p.digest[:]...); len(p.unfed) >= 4<<10 {
+		if p.last == len(p.unfed)-sha256.Size {
 			p.fed()
 		}
+		p.last += sha256.Size
 		p.lines++
 	}
-	p.line, p.digest = line, line.digest
+	p.line, *p.digest() = line, line.digest
 }
+
+// digest returns that of the line, which is kept because the line's memory is reused.
+func (p *Progress) digest() *[sha256.Size]byte { return (*[sha256.Size]byte)(p.unfed[p.last:]) }
 
 // fed returns p.before, up to date.
 func (p *Progress) fed() hash.Hash {
-	p.before.Write(p.unfed)
-	p.unfed = p.unfed[:0]
+	p.before.Write(p.unfed[:p.last])
+	copy(p.unfed[:], p.digest()[:])
+	p.last = 0
 	return p.before
 }
 

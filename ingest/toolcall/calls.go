@@ -2,9 +2,9 @@ package toolcall
 
 import (
 	"strconv"
-	"strings"
 
 	"receipts/event"
+	"receipts/ingest/record"
 )
 
 // Calls pairs the calls of one source with their outcomes. It holds only those
@@ -44,8 +44,8 @@ func (c *Calls) Begin(e *event.Event, id string, mark uint64) {
 		c.waiting, c.taken = map[key][]Open{}, map[key]bool{}
 	}
 	c.Name(e)
-	// Copies, so that no long line is kept for the sake of an id.
-	k, open := key{strings.Clone(e.Session), strings.Clone(id)}, Open{strings.Clone(e.Call), strings.Clone(e.Tool), mark}
+	k, open := key{e.Session, id}, Open{e.Call, e.Tool, mark}
+	record.Detach(&k.session, &k.id, &open.Call, &open.Tool)
 	c.taken[key{k.session, open.Call}] = true
 	c.waiting[k] = append(c.waiting[k], open)
 }
@@ -68,7 +68,8 @@ func (c *Calls) End(e *event.Event, id string) bool {
 	if len(queue) == 1 {
 		delete(c.waiting, k)
 	} else {
-		c.waiting[key{strings.Clone(e.Session), strings.Clone(id)}] = queue[1:]
+		record.Detach(&k.session, &k.id)
+		c.waiting[k] = queue[1:]
 	}
 	e.Kind, e.Call, e.Tool = event.Outcome, queue[0].Call, queue[0].Tool
 	delete(c.taken, key{e.Session, e.Call})

@@ -33,8 +33,8 @@ func Describe(e *event.Event, args jsontree.Value) {
 		return
 	}
 	for name, v := range args.All() {
-		if v.Kind() != jsontree.Null && !touches(e, name, v, args) {
-			keep(e, name, v, 0)
+		if t := termOf(name); v.Kind() != jsontree.Null && !touches(e, t, v, args) {
+			keep(e, t, v, 0)
 		}
 	}
 }
@@ -60,8 +60,8 @@ func DescribeText(e *event.Event, text string) {
 }
 
 // touches records an argument that names a command, a file or an address.
-func touches(e *event.Event, name string, v, args jsontree.Value) bool {
-	switch roleOf(name) {
+func touches(e *event.Event, t *term, v, args jsontree.Value) bool {
+	switch name := t.name; t.role {
 	case commandRole:
 		return command(e, name, v, args)
 	case patchRole:
@@ -195,25 +195,25 @@ func address(e *event.Event, v jsontree.Value) bool {
 
 // keep records an argument if it is a number, a Boolean or a name, and its
 // length if it may be prose or contents.
-func keep(e *event.Event, name string, v jsontree.Value, depth int) {
-	if len(e.Fields) >= mostArguments || len(name) > longestName || strings.ContainsAny(name, " \n") {
+func keep(e *event.Event, t *term, v jsontree.Value, depth int) {
+	if len(e.Fields) >= mostArguments || t.odd {
 		e.Set(Bytes+"other", strconv.Itoa(v.Len()+atoi(e.Fields[Bytes+"other"])))
 		return
 	}
-	switch kind := v.Kind(); {
+	switch kind, name := v.Kind(), t.name; {
 	case kind == jsontree.Null:
 	case kind == jsontree.Bool, kind == jsontree.Number && IsName(v) && (name == "value" || strings.HasPrefix(name, "arg")):
-		e.Set(Arg+name, v.Text())
-	case isProse(name) && (name != "pattern" || !strings.EqualFold(e.Tool, "glob")):
+		e.Set(t.arg, v.Text())
+	case t.prose && (name != "pattern" || !strings.EqualFold(e.Tool, "glob")):
 		LeaveOut(e, name, v)
 	case kind == jsontree.Object && depth == 0:
 		for key, member := range v.All() {
-			keep(e, name+"."+key, member, depth+1)
+			keep(e, termOf(name+"."+key), member, depth+1)
 		}
 	case kind == jsontree.List && v.Len() <= longestList && allNames(v):
-		e.Set(Arg+name, v.JSON())
+		e.Set(t.arg, v.JSON())
 	case IsName(v):
-		e.Set(Arg+name, v.Text())
+		e.Set(t.arg, v.Text())
 	default:
 		LeaveOut(e, name, v)
 	}
@@ -237,7 +237,7 @@ func IsName(v jsontree.Value) bool {
 func Scalars(v jsontree.Value) string {
 	const longestPhrase = 64 // room for "on legal hold"
 	return v.Redact(func(name string, text jsontree.Value) bool {
-		return isProse(name) && name != "value" || !IsName(text) && text.Len() > longestPhrase
+		return termOf(name).prose && name != "value" || !IsName(text) && text.Len() > longestPhrase
 	}, mask.Mark)
 }
 
@@ -256,7 +256,7 @@ func LeaveOut(e *event.Event, name string, v jsontree.Value) {
 	if v.Kind() == jsontree.Null {
 		return
 	}
-	e.Set(Bytes+name, strconv.Itoa(v.Len()))
+	e.Set(termOf(name).bytes, strconv.Itoa(v.Len()))
 	for text := range v.Strings() {
 		e.Set(Phrase, PhraseIn(text))
 	}

@@ -86,9 +86,11 @@ func meaningOf(word string) meaning {
 	return 0
 }
 
-// suggests returns what the words of a tool's own name suggest. That of its MCP
-// server says nothing about one call.
-func suggests(tool string) meaning {
+// suggests returns what the words of a tool's own name suggest.
+func suggests(tool string) meaning { return termOf(tool).words }
+
+// wordsOf leaves out the name of a tool's MCP server, which says nothing about one call.
+func wordsOf(tool string) meaning {
 	if i := strings.LastIndex(tool, "__"); i >= 0 {
 		tool = tool[i+2:]
 	}

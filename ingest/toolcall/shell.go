@@ -100,7 +100,7 @@ type edit struct {
 
 // A cutter takes the here-documents out of one command.
 type cutter struct {
-	e       *event.Event
+	e       event.Event // a copy, since the caller's would have to live on the heap
 	command string
 	depth   int
 	edits   []edit
@@ -110,12 +110,13 @@ func withoutDocuments(e *event.Event, command string, depth int) string {
 	if !mayHoldDocument(command) {
 		return command
 	}
-	c := cutter{e: e, command: command, depth: depth}
+	c := &cutter{e: *e, command: command, depth: depth}
 	if file := parse(command); file != nil && depth < deepestScript {
 		syntax.Walk(file, c.visit)
 	} else {
 		c.guess(0, len(command), depth == 0)
 	}
+	*e = c.e
 	slices.SortStableFunc(c.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
 	var out strings.Builder
 	done := 0
@@ -153,9 +154,9 @@ func (c *cutter) visit(n syntax.Node) bool {
 // leaveOut returns what stands for a text: a masked word, so that whatever
 // depends on the text is unknown, and its length.
 func (c *cutter) leaveOut(text string) string {
-	leaveOutText(c.e, "heredoc", text)
+	leaveOutText(&c.e, "heredoc", text)
 	if strings.HasPrefix(strings.TrimSpace(text), patchStart) {
-		AddFiles(c.e, patchFiles(text)...)
+		AddFiles(&c.e, patchFiles(text)...)
 	}
 	return mask.Mark + " " + strconv.Itoa(len(text)) + " bytes left out"
 }
@@ -172,7 +173,7 @@ func (c *cutter) document(body *syntax.Word) {
 		_, runs := n.(*syntax.CmdSubst)
 		if runs {
 			start, end := c.span(n)
-			text += " " + withoutDocuments(c.e, c.command[start:end], c.depth+1)
+			text += " " + withoutDocuments(&c.e, c.command[start:end], c.depth+1)
 		}
 		return !runs
 	})
@@ -188,7 +189,7 @@ func (c *cutter) script(word *syntax.Word, from, to int) {
 	case strings.HasPrefix(strings.TrimSpace(value), patchStart):
 		c.edits = append(c.edits, edit{from, to, "'" + c.leaveOut(value) + "'"})
 	default:
-		if cut := withoutDocuments(c.e, value, c.depth+1); cut != value {
+		if cut := withoutDocuments(&c.e, value, c.depth+1); cut != value {
 			c.edits = append(c.edits, edit{from, to, Quote([]string{cut})})
 		}
 	}

@@ -5,10 +5,8 @@
 package jsontree
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strings"
 )
 
@@ -41,7 +39,28 @@ type Parser struct {
 	Take func(key string, v Value) bool
 
 	nodes []node
+	open  []container
+	key   string // of the value that comes next
 }
+
+// A container is a list or an object that has not closed.
+type container struct {
+	at     int // its node
+	keys   keySet
+	object bool
+}
+
+// An expectation is the set of tokens that may come next.
+type expectation uint8
+
+const (
+	aValue expectation = 1 << iota
+	aKey
+	aColon
+	aComma
+	aCloser
+	nothing expectation = 0 // the value is whole
+)
 
 // Parse returns the one value in s, or a missing value if s is anything else.
 func Parse(s string) Value { return new(Parser).Parse(s) }
@@ -50,7 +69,7 @@ func Parse(s string) Value { return new(Parser).Parse(s) }
 func (p *Parser) Parse(s string) Value {
 	p.Rest = s
 	v, err := p.Next()
-	if err != nil || p.peek() != 0 || p.Rest != "" {
+	if err != nil || strings.TrimLeft(p.Rest, " \t\r\n") != "" {
 		return nil
 	}
 	return v
@@ -60,164 +79,192 @@ func (p *Parser) Parse(s string) Value {
 // it returns as much as it read.
 func (p *Parser) Next() (Value, error) {
 	clear(p.nodes) // or they would keep a long line alive
-	p.nodes = p.nodes[:0]
-	err := p.value("", "", 0)
+	p.nodes, p.key = p.nodes[:0], ""
+	want, err := p.line(aValue)
+	for err == nil && want != nothing {
+		more := false
+		if p.More != nil {
+			p.Rest, more = p.More()
+		}
+		if more {
+			want, err = p.line(want)
+		} else {
+			p.Rest, err = "", ErrCut
+		}
+	}
+	for len(p.open) > 0 {
+		p.close()
+	}
 	return p.nodes, err
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (p *Parser) peek() byte {
-	if p.Rest != "" && p.Rest[0] > ' ' {
-		return p.Rest[0]
-	}
-	return p.skipSpace()
-}
-
-func (p *Parser) skipSpace() byte {
-	for {
-		for i := range len(p.Rest) {
-			if c := p.Rest[i]; c != ' ' && c != '\t' && c != '\r' && c != '\n' {
-				p.Rest = p.Rest[i:]
-				return c
+// line reads Rest to its end, or to the end of the value or an error.
+func (p *Parser) line(want expectation) (_ expectation, err error) {
+	s, i := p.Rest, 0
+	for uint(i) < uint(len(s)) && want != nothing && err == nil {
+		switch c := s[i]; {
+		case c == ' ' || c == '\t' || c == '\r' || c == '\n':
+			for i++; uint(i) < uint(len(s)) && s[i] == ' '; {
+				i++
 			}
+		case c == '"' && want&aKey != 0:
+			i, want, err = p.members(s, i)
+		case c == ',' && want&aComma != 0:
+			i, want = i+1, p.afterComma()
+		case c == ':' && want&aColon != 0:
+			i, want = i+1, aValue
+		case want&aCloser != 0 && c == p.closer():
+			p.take(p.close())
+			i, want = i+1, p.afterValue()
+		case want&aValue == 0:
+			err = ErrSyntax
+		case len(p.nodes) >= MaxValues:
+			err = errValues
+		case c != '{' && c != '[':
+			i, err = p.scalar(s, i)
+			want = p.afterValue()
+		case len(p.open) >= MaxDepth:
+			err = errDepth
+		default:
+			p.begin(Kind(c))
+			i, want = i+1, p.afterComma()|aCloser
 		}
-		p.Rest = ""
-		if p.More == nil {
-			return 0
-		}
-		line, ok := p.More()
-		if !ok {
-			return 0
-		}
-		p.Rest = line
 	}
+	p.Rest = s[i:]
+	return want, err
 }
 
-func (p *Parser) fault() error {
-	if p.Rest == "" {
-		return ErrCut
-	}
-	return ErrSyntax
-}
-
-func (p *Parser) value(key, listKey string, depth int) error {
-	if len(p.nodes) >= MaxValues {
-		return errValues
-	}
-	switch c := p.peek(); c {
-	case '"':
-		text, err := p.quoted()
-		if err == nil {
-			p.nodes = append(p.nodes, node{key: key, text: text, size: 1, kind: String})
-		}
-		return err
-	case '{', '[':
-		if depth >= MaxDepth {
-			return errDepth
-		}
-		at := len(p.nodes)
-		p.nodes = append(p.nodes, node{key: key, kind: Kind(c)})
-		err := p.children(c, listKey, depth+1)
-		p.nodes[at].size = int32(len(p.nodes) - at)
-		if err == nil && c == '{' && depth > 0 && p.Take != nil && p.Take(listKey, p.nodes[at:]) {
-			p.nodes = p.nodes[:at]
-		}
-		return err
-	}
-	return p.bare(key)
-}
-
-func (p *Parser) children(opener byte, listKey string, depth int) error {
-	closer := opener + 2 // true of both pairs in ASCII
-	p.Rest = p.Rest[1:]
-	if p.peek() == closer {
-		p.Rest = p.Rest[1:]
-		return nil
-	}
+// members reads the key at i. Most of a log is members whose values are plain
+// strings, so it goes on for as long as they come.
+func (p *Parser) members(s string, i int) (int, expectation, error) {
+	object := &p.open[len(p.open)-1]
 	for {
 		var key string
-		var err error
-		if opener == '{' {
-			if key, err = p.key(); err != nil {
-				return err
-			}
-			listKey = key
+		end := SkipPlain(s, i+1)
+		if at(s, end) == '"' {
+			key = s[i+1 : end]
+		} else if end, _ = StringEnd(s, end); end < len(s) {
+			key = unquote(s[i : end+1])
+		} else {
+			return i, aKey, ErrCut
 		}
-		if err = p.value(key, listKey, depth); err != nil {
-			return err
+		object.keys.add(key)
+		if i = end + 1; at(s, i) != ':' {
+			p.key = key
+			return i, aColon, nil
 		}
-		c := p.peek()
-		if c != ',' && c != closer {
-			return p.fault()
+		i = pastSpace(s, i+1)
+		if at(s, i) == '"' {
+			end = SkipPlain(s, i+1)
 		}
-		if p.Rest = p.Rest[1:]; c == closer {
-			return nil
+		if end < i || at(s, end) != '"' || len(p.nodes) >= MaxValues {
+			p.key = key
+			return i, aValue, nil
+		}
+		p.add(key, s[i:end+1], String)
+		if i = end + 1; at(s, i) != ',' {
+			return i, aComma | aCloser, nil
+		}
+		if i = pastSpace(s, i+1); at(s, i) != '"' {
+			return i, aKey, nil
 		}
 	}
 }
 
-func (p *Parser) key() (string, error) {
-	if p.peek() != '"' {
-		return "", p.fault()
+// at returns the byte at i, or 0 past the end.
+func at(s string, i int) byte {
+	if uint(i) < uint(len(s)) {
+		return s[i]
 	}
-	// Most keys are short and plain, and one pass finds both that and their end.
-	s := p.Rest
-	end := plainEnd(s, 1)
-	key := s[1:end]
-	if end < len(s) && s[end] == '"' {
-		p.Rest = s[end+1:]
-	} else {
-		text, err := p.quoted()
-		if err != nil {
-			return "", err
-		}
-		key = unquote(text)
-	}
-	if p.peek() != ':' {
-		return "", p.fault()
-	}
-	p.Rest = p.Rest[1:]
-	return key, nil
+	return 0
 }
 
-// plainEnd returns the place of the first quote or backslash from i on, or len(s).
-func plainEnd(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(s); i += 8 {
-		w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
-		quotes, slashes := w^ones*'"', w^ones*'\\'
-		if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-	for i < len(s) && s[i] != '"' && s[i] != '\\' {
-		i++
+// pastSpace steps over the space that many writers put after a colon or a comma.
+func pastSpace(s string, i int) int {
+	if at(s, i) == ' ' {
+		return i + 1
 	}
 	return i
 }
 
-// quoted returns a string as it is written, quotes and all.
-func (p *Parser) quoted() (string, error) {
-	s := p.Rest
-	for end := 1; ; end++ {
-		n := strings.IndexByte(s[end:], '"')
-		if n < 0 {
-			return "", ErrCut
-		}
-		end += n
-		slashes := 0
-		for s[end-1-slashes] == '\\' {
-			slashes++
-		}
-		if slashes%2 == 0 {
-			p.Rest = s[end+1:]
-			return s[:end+1], nil
-		}
+func (p *Parser) closer() byte {
+	if p.open[len(p.open)-1].object {
+		return '}'
+	}
+	return ']'
+}
+
+func (p *Parser) afterComma() expectation {
+	if p.open[len(p.open)-1].object {
+		return aKey
+	}
+	return aValue
+}
+
+func (p *Parser) afterValue() expectation {
+	if len(p.open) == 0 {
+		return nothing
+	}
+	return aComma | aCloser
+}
+
+func (p *Parser) add(key, text string, kind Kind) *node {
+	p.nodes = append(p.nodes, node{})
+	n := &p.nodes[len(p.nodes)-1]
+	n.key, n.text, n.size, n.kind = key, text, 1, kind
+	return n
+}
+
+// nextKey returns the key of the value that comes next, which in a list is none.
+func (p *Parser) nextKey() string {
+	key := p.key
+	p.key = ""
+	return key
+}
+
+func (p *Parser) begin(kind Kind) {
+	c := container{at: len(p.nodes), object: kind == Object}
+	p.add(p.nextKey(), "", kind)
+	p.open = append(p.open, c)
+}
+
+// close ends the innermost container, and returns its node.
+func (p *Parser) close() int {
+	c := &p.open[len(p.open)-1]
+	n := &p.nodes[c.at]
+	n.size, n.keys, p.open = int32(len(p.nodes)-c.at), c.keys, p.open[:len(p.open)-1]
+	return c.at
+}
+
+// take offers Take what has just closed.
+func (p *Parser) take(closed int) {
+	if p.Take == nil || p.nodes[closed].kind != Object || len(p.open) == 0 {
+		return
+	}
+	named := closed
+	for i := len(p.open) - 1; i >= 0 && !p.open[i].object; i-- {
+		named = p.open[i].at
+	}
+	if p.Take(p.nodes[named].key, p.nodes[closed:]) {
+		p.nodes = p.nodes[:closed]
 	}
 }
 
-func (p *Parser) bare(key string) error {
-	s, end, numeric := p.Rest, 0, true
+// scalar reads the string, number, true, false or null at i, and returns its end.
+func (p *Parser) scalar(s string, i int) (int, error) {
+	if s[i] != '"' {
+		return p.bare(s, i)
+	}
+	end, escaped := StringEnd(s, i+1)
+	if end == len(s) {
+		return i, ErrCut
+	}
+	p.add(p.nextKey(), s[i:end+1], String).escaped = escaped
+	return end + 1, nil
+}
+
+func (p *Parser) bare(s string, i int) (int, error) {
+	end, numeric := i, true
 	for ; end < len(s); end++ {
 		c := s[end]
 		if c >= '0' && c <= '9' || c == '-' || c == '.' || c == '+' || c|0x20 == 'e' {
@@ -228,17 +275,16 @@ func (p *Parser) bare(key string) error {
 		}
 		numeric = false
 	}
-	text, kind := s[:end], Number
+	text, kind := s[i:end], Number
 	switch {
-	case numeric && end > 0 && s[end-1] >= '0' && s[end-1] <= '9' && s[0] <= '9':
+	case numeric && end > i && s[end-1] >= '0' && s[end-1] <= '9' && s[i] <= '9':
 	case text == "true" || text == "false":
 		kind = Bool
 	case text == "null":
 		kind = Null
 	case text != "NaN" && text != "Infinity" && text != "-Infinity":
-		return p.fault()
+		return i, ErrSyntax
 	}
-	p.Rest = s[end:]
-	p.nodes = append(p.nodes, node{key: key, text: text, size: 1, kind: kind})
-	return nil
+	p.add(p.nextKey(), text, kind)
+	return end, nil
 }

@@ -5,12 +5,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
-	"unsafe"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/internal/flat"
 )
@@ -29,10 +24,31 @@ const (
 )
 
 type node struct {
-	key  string
-	text string // of a scalar, as written
-	size int32  // this node and all below it
-	kind Kind
+	key     string
+	text    string // of a scalar, as written
+	keys    keySet // of an object
+	size    int32  // this node and all below it
+	kind    Kind
+	escaped bool // text has a backslash
+}
+
+// A keySet has a bit for each key, picked by its length and last byte, so that a
+// search for a key that is missing mostly ends at once.
+type keySet uint64
+
+// crowded is set once two keys have had the same bit. Until then none is there twice.
+const crowded keySet = 1 << 63
+
+func keyBit(key string) keySet {
+	return 1 << ((uint(len(key))*5 + uint(at(key, len(key)-1))) % 64)
+}
+
+func (k *keySet) add(key string) {
+	bit := keyBit(key)
+	if *k&bit != 0 {
+		bit |= crowded
+	}
+	*k |= bit
 }
 
 // A Value is a node followed by those below it. Nil is a missing value, on
@@ -50,13 +66,15 @@ func (v Value) Kind() Kind {
 
 // Get returns a member of an object.
 func (v Value) Get(key string) Value {
-	if v.Kind() != Object {
+	if len(v) == 0 || v[0].keys&keyBit(key) == 0 {
 		return nil
 	}
 	var found Value
-	for i := 1; i < len(v); i += int(v[i].size) {
+	for i := 1; uint(i) < uint(len(v)); i += int(v[i].size) {
 		if v[i].key == key {
-			found = v[i : i+int(v[i].size)]
+			if found = v[i : i+int(v[i].size)]; v[0].keys&crowded == 0 {
+				break
+			}
 		}
 	}
 	return found
@@ -90,7 +108,7 @@ func (v Value) All() iter.Seq2[string, Value] {
 // RepeatsKey reports whether any object in v has a key twice.
 func (v Value) RepeatsKey() bool {
 	for at := range v {
-		if v[at].kind == Object && v[at:at+int(v[at].size)].repeatsOwnKey() {
+		if v[at].keys&crowded != 0 && v[at:at+int(v[at].size)].repeatsOwnKey() {
 			return true
 		}
 	}
@@ -98,8 +116,8 @@ func (v Value) RepeatsKey() bool {
 }
 
 func (v Value) repeatsOwnKey() bool {
-	const few = 64     // past this many members, comparing pairs would be slow
-	var seen [4]uint64 // a bit for each key's length and ends leaves few to compare in full
+	const few = 64 // past this many members, comparing pairs would be slow
+	var seen keySet
 	for i, n := 1, 0; i < len(v); i, n = i+int(v[i].size), n+1 {
 		if n == few {
 			var keys []string
@@ -110,14 +128,10 @@ func (v Value) repeatsOwnKey() bool {
 			return len(slices.Compact(keys)) < len(keys)
 		}
 		key := v[i].key
-		bit := uint8(len(key))
-		if key != "" {
-			bit = bit*37 + key[0]*11 + key[len(key)-1]
-		}
-		if seen[bit/64]&(1<<(bit%64)) != 0 && v[:i].Has(key) {
+		if seen&keyBit(key) != 0 && v[:i].Has(key) {
 			return true
 		}
-		seen[bit/64] |= 1 << (bit % 64)
+		seen |= keyBit(key)
 	}
 	return false
 }
@@ -127,7 +141,10 @@ func (v Value) repeatsOwnKey() bool {
 func (v Value) Text() string {
 	switch v.Kind() {
 	case String:
-		return unquote(v[0].text)
+		if v[0].escaped {
+			return unquote(v[0].text)
+		}
+		return v[0].text[1 : len(v[0].text)-1]
 	case Number, Bool:
 		return v[0].text
 	}
@@ -170,30 +187,13 @@ func (v Value) Len() int {
 		case v[i].kind == Null:
 		case v[i].kind != String:
 			total += len(text)
-		default:
+		case v[i].escaped:
 			total += decodedLen(text[1 : len(text)-1])
+		default:
+			total += len(text) - len(`""`)
 		}
 	}
 	return total
-}
-
-// decodedLen measures a string without making a copy of what may be megabytes.
-func decodedLen(s string) int {
-	length := len(s)
-	for {
-		i := strings.IndexByte(s, '\\')
-		if i < 0 || i+1 == len(s) {
-			return length
-		}
-		written, decoded := 2, 1
-		if s[i+1] == 'u' && i+6 <= len(s) {
-			code, _ := strconv.ParseUint(s[i+2:i+6], 16, 16) // a bad one counts as a byte
-			if written, decoded = 6, utf8.RuneLen(rune(code)); decoded < 0 {
-				decoded = 2 // half of a surrogate pair
-			}
-		}
-		length, s = length-written+decoded, s[i+written:]
-	}
 }
 
 var seed = maphash.MakeSeed()
@@ -253,18 +253,4 @@ func (v Value) AppendJSON(b []byte) []byte {
 		b = child.AppendJSON(b)
 	}
 	return append(b, byte(kind)+2)
-}
-
-// unquote decodes a string. One with an escape that JSON lacks stays as written,
-// so that none of it is lost.
-func unquote(text string) string {
-	inner := text[1 : len(text)-1]
-	if strings.IndexByte(inner, '\\') < 0 {
-		return inner
-	}
-	b, err := jsontext.AppendUnquote(make([]byte, 0, len(text)), text)
-	if err != nil && !jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true)) {
-		return inner
-	}
-	return unsafe.String(unsafe.SliceData(b), len(b)) // nothing else has b
 }
