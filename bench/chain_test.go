@@ -92,12 +92,12 @@ func BenchmarkIngest(b *testing.B) {
 
 // BenchmarkGrowth holds time, memory and the cost of an append at ten times the size.
 func BenchmarkGrowth(b *testing.B) {
-	type figures struct{ ingest, verify, append timing }
+	type figures struct{ ingest, verify, floor, append timing }
 	measure := func(n int) (f figures) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			log, out := generate(b, "sandbox.log", textLog(n)), filepath.Join(b.TempDir(), "run.jsonl")
 			f.ingest = receipts(b, "ingest", log, "--out", out).once(b)
-			f.verify = receipts(b, "verify", out).time(b)
+			f.verify, f.floor = sideBySide(b, receipts(b, "verify", out), tool(b, "openssl", "dgst", "-sha256", out))
 			port := 0
 			f.append = receipts(b, "ingest", log, "--append", "--out", out).after(func() {
 				port++
@@ -110,5 +110,6 @@ func BenchmarkGrowth(b *testing.B) {
 	ten, tenth, all := measure(10), measure(n/10), measure(n)
 	record(b, fmt.Sprintf("`ingest`, %d lines", n), all.ingest, "a tenth of them", tenth.ingest, 0)
 	record(b, fmt.Sprintf("`verify`, %d receipts", n), all.verify, "a tenth of them", tenth.verify, 0)
+	record(b, "the same", all.verify, openssl, all.floor, 2.5)
 	record(b, fmt.Sprintf("`ingest --append`, one line on %d", n), all.append, "one line on ten", ten.append, 1.1)
 }

@@ -3,11 +3,21 @@ package bench
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"receipts/authority"
+	"receipts/chain"
+	"receipts/ingest"
+	"receipts/observation"
+	"receipts/policy"
+	"receipts/reachdelta"
+	"receipts/replay"
 )
 
 // growth is the second table: every command at three sizes.
@@ -15,13 +25,13 @@ var growth []string
 
 // A workload is one input of each sort, sized by a number of events.
 type workload struct {
-	dir, log, longLines, manyFiles, chain, calls string
+	dir, log, longLines, manyFiles, chain, tools string
 	before, after, requests, services            string
-	grants, bundle, ledger                       string
+	grants, bundle, ledger, fewerTools           string
 }
 
 func newWorkload(b *testing.B, n int) workload {
-	w := workload{dir: b.TempDir(), log: generate(b, "sandbox.log", textLog(n)), calls: toolChain(b, n, n), manyFiles: b.TempDir()}
+	w := workload{dir: b.TempDir(), log: generate(b, "sandbox.log", textLog(n)), tools: toolChain(b, n, n), fewerTools: toolChain(b, n/5, n), manyFiles: b.TempDir()}
 	w.chain, w.bundle, w.services = ingested(b, w.log), attemptBundle(b, n/10), generate(b, "policy.yaml", servicePolicy)
 	w.longLines = generate(b, "hooks.jsonl", longLines(1+n/5000))
 	for i := range 1 + n/200 {
@@ -95,16 +105,16 @@ func (w workload) commands(private, public string) [][2]string {
 		{"prove", w.chain + " --seq 1"},
 		{"delta", pair + " --single-witness"},
 		{"approve", pair + " --approver team --expires 1d --out " + filepath.Join(w.dir, "approvals.jsonl")},
-		{"policy eval", w.before},
+		{"policy eval", w.before + " < " + w.requests},
 		{"policy lint", w.before},
 		{"policy contain", w.after + " --boundary " + w.before},
 		{"policy replay", w.chain + " --policy " + w.services},
 		{"tighten", w.chain + " --policy " + w.services + out("tighter.yaml")},
 		{"observe", w.bundle},
-		{"bundle", w.calls + " --budget 200" + out("bundle.json")},
-		{"audit", w.calls},
-		{"audit, 30 levels", w.calls + " --grants " + w.grants},
-		{"check", "--command ls --chain " + w.calls},
+		{"bundle", w.fewerTools + " --budget 200" + out("bundle.json")},
+		{"audit", w.tools},
+		{"audit, 30 levels", w.tools + " --grants " + w.grants},
+		{"check", "--command ls --chain=" + w.tools},
 		{"controls", w.ledger},
 		{"digest", "log=" + w.log},
 		{"keygen", out("key")},
@@ -114,25 +124,88 @@ func (w workload) commands(private, public string) [][2]string {
 	}
 }
 
-// BenchmarkEveryCommand runs each command once on a tiny, a large and a ten times larger workload.
+// calls lists the library's main entry points, each on the input of its command.
+func (w workload) calls(b *testing.B) []libraryCall {
+	read := func(path string) io.Reader {
+		f, err := os.Open(path)
+		must(b, err)
+		b.Cleanup(func() { f.Close() })
+		return f
+	}
+	load := func(path string) *policy.Policy {
+		data, err := os.ReadFile(path)
+		must(b, err)
+		p, err := policy.Load(path, data)
+		must(b, err)
+		return p
+	}
+	sources := func(path string) []ingest.Source { return []ingest.Source{ingest.Reader(path, read(path))} }
+	check := func(_ any, err error) { must(b, err) }
+	return []libraryCall{
+		{"ingest.Write", w.log, func() { check(ingest.Write(io.Discard, sources(w.log), ingest.Options{})) }},
+		{"chain.Scan", w.chain, func() { check(chain.Scan(read(w.chain), chain.Options{})) }},
+		{"Policy.Stream", w.requests, func() { check(load(w.before).Stream("-", read(w.requests), io.Discard)) }},
+		{"reachdelta.Compare", w.before + " " + w.after, func() { reachdelta.Compare(load(w.before), load(w.after), reachdelta.Options{}) }},
+		{"replay.Run", w.chain + " " + w.services, func() {
+			p := load(w.services)
+			traffic, err := replay.Read(sources(w.chain), replay.Options{Policies: []*policy.Policy{p}})
+			must(b, err)
+			replay.Run(traffic, p)
+		}},
+		{"observation.Check", w.bundle, func() { check(observation.Check(w.bundle, read(w.bundle), nil)) }},
+		{"authority.Run", w.tools, func() { check(authority.Run(sources(w.tools), "", authority.Builtin())) }},
+	}
+}
+
+type libraryCall struct {
+	name, inputs string
+	run          func()
+}
+
+// floor times openssl on the files that a command line reads.
+func (w workload) floor(b *testing.B, args string) timing {
+	paths := []string{os.DevNull}
+	for arg := range strings.FieldsSeq(args) {
+		path := strings.TrimPrefix(arg, "log=")
+		if path == w.manyFiles {
+			inside, err := filepath.Glob(filepath.Join(path, "*"))
+			must(b, err)
+			paths = append(paths, inside...)
+		} else if filepath.IsAbs(path) && !strings.HasPrefix(path, w.dir+string(filepath.Separator)) {
+			paths = append(paths, path)
+		}
+	}
+	return tool(b, "openssl", append([]string{"dgst", "-sha256"}, paths...)...).once(b)
+}
+
+// BenchmarkEveryCommand runs each command and library call once on a tiny, a large and a ten times larger workload.
 func BenchmarkEveryCommand(b *testing.B) {
 	b.Setenv("RECEIPTS_REVIEW_TOKEN", "benchmark")
 	private, public := keyPair(b)
 	var names []string
-	times := map[string][]timing{}
-	for _, n := range []int{100, scaled(20_000), scaled(200_000)} {
+	times, floors := map[string][]timing{}, map[string]timing{}
+	for _, n := range []int{100, scaled(50_000), scaled(500_000)} {
 		w := newWorkload(b, n)
+		add := func(name, args string, t timing) {
+			if times[name] == nil {
+				names = append(names, name)
+			}
+			times[name], floors[name] = append(times[name], t), w.floor(b, args)
+		}
 		for _, c := range w.commands(private, public) {
 			command, _, _ := strings.Cut(c[0], ",")
-			if times[c[0]] == nil {
-				names = append(names, c[0])
-			}
-			times[c[0]] = append(times[c[0]], receipts(b, strings.Fields(command+" "+c[1])...).reads(w.requests).exits(anyVerdict).once(b))
+			args, stdin, _ := strings.Cut(c[1], " < ")
+			add(c[0], args+" "+stdin, receipts(b, strings.Fields(command+" "+args)...).reads(stdin).exits(anyVerdict).once(b))
+		}
+		for _, c := range w.calls(b) {
+			start := time.Now()
+			c.run()
+			add("`"+c.name+"`", c.inputs, timing{wall: time.Since(start)})
 		}
 	}
 	for _, name := range names {
-		t := times[name]
-		growth = append(growth, fmt.Sprintf("| %s | %s | %s | %s | %.1f | %d MB | %d MB |",
-			name, brief(t[0].wall), brief(t[1].wall), brief(t[2].wall), t[2].wall.Seconds()/t[1].wall.Seconds(), t[1].peak/1e6, t[2].peak/1e6))
+		tiny, large, largest := times[name][0], times[name][1], times[name][2]
+		growth = append(growth, fmt.Sprintf("| %s | %s | %s | %s | %.1f | %.1f | %s | %s |", name, brief(tiny.wall), brief(large.wall), brief(largest.wall),
+			largest.wall.Seconds()/large.wall.Seconds(), largest.wall.Seconds()/floors[name].wall.Seconds(), large.memory(), largest.memory()))
 	}
 }

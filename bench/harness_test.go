@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(strings.Join(table, "\n"))
 	}
 	if len(growth) > 0 {
-		fmt.Println("\n| Command | Tiny | 1x | 10x | Growth | Memory at 1x | At 10x |\n|---|--:|--:|--:|--:|--:|--:|")
+		fmt.Println("\n| Command | Tiny | 1x | 10x | Growth | Over the floor | Memory at 1x | At 10x |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 		fmt.Println(strings.Join(growth, "\n"))
 	}
 	_ = os.RemoveAll(binDir) // it is in the temporary folder anyway
@@ -115,6 +115,13 @@ type timing struct {
 	peak      int64 // bytes; 0 if not measured
 }
 
+func (t timing) memory() string {
+	if t.peak == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d MB", t.peak/1e6)
+}
+
 // once runs the job one time.
 func (j job) once(b *testing.B) timing {
 	b.Helper()
@@ -184,17 +191,14 @@ func median(run func() timing) timing {
 func record(b *testing.B, name string, ours timing, baselineName string, baseline timing, target float64) {
 	b.Helper()
 	ratio := ours.wall.Seconds() / baseline.wall.Seconds()
-	verdict, peak := "", ""
+	verdict := ""
 	switch {
 	case target > 0 && ratio <= target:
 		verdict = fmt.Sprintf("%.3g, met", target)
 	case target > 0:
 		verdict = fmt.Sprintf("%.3g, **missed**", target)
 	}
-	if ours.peak > 0 {
-		peak = fmt.Sprintf("%d MB", ours.peak/1e6)
-	}
-	table = append(table, fmt.Sprintf("| %s | %s | %s | %s | %s | %.2f | %s |", name, brief(ours.wall), peak, baselineName, brief(baseline.wall), ratio, verdict))
+	table = append(table, fmt.Sprintf("| %s | %s | %s | %s | %s | %.2f | %s |", name, brief(ours.wall), ours.memory(), baselineName, brief(baseline.wall), ratio, verdict))
 	b.Logf("%s: %s (CPU %s), %s: %s (CPU %s)", name, brief(ours.wall), brief(ours.cpu), baselineName, brief(baseline.wall), brief(baseline.cpu))
 	b.ReportMetric(0, "ns/op")
 }
