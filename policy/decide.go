@@ -104,7 +104,7 @@ func Ask(r *Request) Question {
 	q.path, pathOK = CanonicalPath(path)
 	q.query, queryOK = parseQuery(query)
 	q.malformed = !pathOK || !queryOK || !madeOf(r.Method, &methodBytes)
-	q.slash = strings.Contains(path, encodedSlash) || strings.Contains(path, "%2f")
+	q.slash = HasEncodedSlash(path)
 	if r.GraphQL != nil {
 		q.operations = r.GraphQL.Operations
 	}

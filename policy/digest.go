@@ -6,29 +6,30 @@ import (
 	"strconv"
 )
 
-// A Digest identifies a meaning: things with equal Digests are interchangeable.
+// A Digest stands for a part of an endpoint.
 type Digest [sha256.Size]byte
 
-// Frame digests all of e but its rule, allows and denies.
-func (e *Endpoint) Frame() Digest {
-	b := fmt.Appendf(nil, "%q %v %q %#v %q", e.Host.Text, e.Ports, e.Route.Text, e.Settings, e.Persisted)
+// A Meaning is all of an endpoint but its rule.
+type Meaning struct {
+	Frame   Digest // of all but its allows and denies
+	Clauses Digest // of those
+}
+
+// Meaning is equal for endpoints that are interchangeable.
+func (e *Endpoint) Meaning() Meaning {
+	b := fmt.Appendf(make([]byte, 0, 1024), "%q %v %q %#v %q", e.Host.Text, e.Ports, e.Route.Text, e.Settings, e.Persisted)
 	for _, u := range e.Unmodelled {
 		b = fmt.Appendf(b, " %q %q", u.What, u.Value)
 	}
-	return sha256.Sum256(b)
-}
-
-// Digest digests all of e but its rule.
-func (e *Endpoint) Digest() Digest {
-	frame := e.Frame()
-	b := append(make([]byte, 0, 1024), frame[:]...)
+	frame := sha256.Sum256(b)
+	b = b[:0]
 	for _, m := range e.Allows {
 		b = m.AppendKey(append(b, '+'))
 	}
 	for _, m := range e.Denies {
 		b = m.AppendKey(append(b, '-'))
 	}
-	return sha256.Sum256(b)
+	return Meaning{frame, sha256.Sum256(b)}
 }
 
 // AppendKey appends bytes that are equal only for matchers that match alike.

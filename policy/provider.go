@@ -70,7 +70,7 @@ func (p *Policy) WithProviders(providers ...*Provider) *Policy {
 }
 
 func (r *Rule) sameAs(o *Rule) bool {
-	return r.Key == o.Key && slices.EqualFunc(r.Endpoints, o.Endpoints, func(a, b *Endpoint) bool { return a.Digest() == b.Digest() }) &&
+	return r.Key == o.Key && slices.EqualFunc(r.Endpoints, o.Endpoints, func(a, b *Endpoint) bool { return a.Meaning() == b.Meaning() }) &&
 		slices.Equal(Texts(r.Binaries), Texts(o.Binaries))
 }
 

@@ -132,7 +132,12 @@ var CanonicalPaths = sync.OnceValue(func() *automata.Pattern {
 	return automata.Machine([]int{slash, name}, moves...)
 })
 
-// EncodedSlashes matches the paths that need allow_encoded_slash.
+// HasEncodedSlash reports whether a path needs allow_encoded_slash.
+func HasEncodedSlash(path string) bool {
+	return strings.Contains(path, "%") && (strings.Contains(path, encodedSlash) || strings.Contains(path, "%2f"))
+}
+
+// EncodedSlashes matches the canonical paths that need allow_encoded_slash.
 var EncodedSlashes = sync.OnceValue(func() *automata.Pattern {
 	return automata.Compile(automata.Seq(automata.Anything(), automata.Text(encodedSlash), automata.Anything()))
 })

@@ -94,7 +94,7 @@ func (w *work) changes(s *site) (frames pair[[]frame], changes pair[map[string]c
 			others[w.key(e)] = true
 		}
 		for _, e := range endpoints {
-			f := frame{w.key(e).binaries, e.Frame()}
+			f := frame{w.key(e).binaries, w.key(e).Frame}
 			if frames[side] = append(frames[side], f); others[w.key(e)] {
 				continue
 			}

@@ -14,7 +14,7 @@ import (
 // A grantKey is equal for endpoints that grant the same binaries the same things.
 type grantKey struct {
 	binaries string
-	endpoint policy.Digest
+	policy.Meaning
 }
 
 func (w *work) key(e *policy.Endpoint) grantKey {
@@ -22,7 +22,7 @@ func (w *work) key(e *policy.Endpoint) grantKey {
 	if !known {
 		binaries := policy.Texts(e.Rule.Binaries)
 		slices.Sort(binaries)
-		key = grantKey{fmt.Sprintf("%q", binaries), e.Digest()}
+		key = grantKey{fmt.Sprintf("%q", binaries), e.Meaning()}
 		w.digests[e] = key
 	}
 	return key

@@ -213,7 +213,7 @@ func (g *Group) add(r *Request) {
 
 func (g *Group) finish() {
 	for _, s := range g.senders {
-		g.Binaries = append(g.Binaries, s.Binaries()...)
+		g.Binaries = append(g.Binaries, s.Binaries...)
 	}
 	slices.Sort(g.Binaries)
 	g.Binaries = slices.Compact(g.Binaries)

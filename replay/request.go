@@ -83,20 +83,11 @@ type Sender struct {
 
 // Senders is a set of them, in order. It is never empty.
 type Senders struct {
-	List   []Sender
-	key    string
-	number int // no other has it
-}
+	List     []Sender
+	Binaries []string // the known ones, each once and in order
 
-// Binaries returns the known binaries, each once.
-func (s *Senders) Binaries() (binaries []string) {
-	for _, sender := range s.List {
-		if sender.Binary != "" {
-			binaries = append(binaries, sender.Binary)
-		}
-	}
-	slices.Sort(binaries)
-	return slices.Compact(binaries)
+	key    string
+	number int // no other set has it
 }
 
 // WentThrough reports whether the sandbox let it reach its destination.

@@ -106,12 +106,10 @@ func (r *recorder) placeTunnels(h *host, flows []*flow) {
 // only returns the set of one sender.
 func (r *recorder) only(s Sender) *Senders {
 	r.key = s.appendKey(r.key[:0])
-	set := r.senders[string(r.key)]
-	if set == nil {
-		set = &Senders{List: []Sender{s.clone()}, key: string(r.key), number: len(r.senders)}
-		r.senders[set.key] = set
+	if known := r.senders[string(r.key)]; known != nil {
+		return known
 	}
-	return set
+	return r.newSenders(string(r.key), []Sender{s.clone()})
 }
 
 // union joins sets of one sender. With none, someone unknown used the port.
@@ -120,14 +118,33 @@ func (r *recorder) union(singles []*Senders, port int) *Senders {
 		return r.only(Sender{Port: port})
 	}
 	slices.SortFunc(singles, func(a, b *Senders) int { return strings.Compare(a.key, b.key) })
-	set := &Senders{number: len(r.senders)}
-	var keys []string
-	for _, s := range slices.Compact(singles) {
-		set.List, keys = append(set.List, s.List[0]), append(keys, s.key)
+	if singles = slices.Compact(singles); len(singles) == 1 {
+		return singles[0]
 	}
-	set.key = strings.Join(keys, "\n")
-	r.senders[set.key] = cmp.Or(r.senders[set.key], set)
-	return r.senders[set.key]
+	r.key = r.key[:0]
+	for _, s := range singles {
+		r.key = append(append(r.key, s.key...), '\n')
+	}
+	if known := r.senders[string(r.key)]; known != nil {
+		return known
+	}
+	list := make([]Sender, len(singles))
+	for i, s := range singles {
+		list[i] = s.List[0]
+	}
+	return r.newSenders(string(r.key), list)
+}
+
+func (r *recorder) newSenders(key string, list []Sender) *Senders {
+	set := &Senders{List: list, key: key, number: len(r.senders)}
+	for _, s := range list {
+		if s.Binary != "" {
+			set.Binaries = append(set.Binaries, s.Binary)
+		}
+	}
+	slices.Sort(set.Binaries)
+	set.Binaries, r.senders[key] = slices.Compact(set.Binaries), set
+	return set
 }
 
 // clone lets go of the event's text.

@@ -48,16 +48,18 @@ func IsID(segment string) bool {
 
 // appendShape appends a path with one byte in the place of each id.
 func appendShape(b []byte, path string, id byte) (_ []byte, hasID bool) {
-	copied, start, digit := 0, 0, false
+	copied, start, digits := 0, 0, 0
 	for i := 0; i <= len(path); i++ {
 		if i < len(path) && path[i] != '/' {
-			digit = digit || path[i]-'0' <= 9
+			if path[i]-'0' <= 9 {
+				digits++
+			}
 			continue
 		}
-		if digit && IsID(path[start:i]) {
+		if digits > 0 && (digits == i-start || IsID(path[start:i])) {
 			b, copied, hasID = append(append(b, path[copied:start]...), id), i, true
 		}
-		start, digit = i+1, false
+		start, digits = i+1, 0
 	}
 	return append(b, path[copied:]...), hasID
 }
@@ -131,5 +133,5 @@ func appendMatches(b []byte, globs []policy.Glob, path string) []byte {
 			b = appendInt(append(b, '='), i)
 		}
 	}
-	return appendFlag(b, strings.Contains(canonical, "%2F"))
+	return appendFlag(b, policy.HasEncodedSlash(canonical))
 }

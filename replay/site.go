@@ -102,6 +102,9 @@ func (s *site) group(senders *Senders) [][]Sender {
 	if groups, known := s.groups[senders]; known {
 		return groups
 	}
+	if len(senders.List) == 1 && (senders.List[0].Port == 0 || senders.List[0].Port == s.port) {
+		return [][]Sender{senders.List}
+	}
 	var groups [][]Sender
 	index := map[string]int{}
 	for _, sender := range senders.List {

@@ -42,7 +42,7 @@ type Evidence struct {
 	Sessions int    `json:"sessions"` // named sessions, and runs that name none
 	Events   int    `json:"events"`   // that were judged
 	First    string `json:"first_seen,omitempty"`
-	Last     string `json:"last_seen,omitempty"`
+	Last     Stamp  `json:"last_seen,omitempty"`
 	Gaps     int    `json:"gaps"`
 	Unparsed int    `json:"unparsed"`
 	Untimed  int    `json:"untimed"` // counted in the window for want of a time
@@ -56,6 +56,12 @@ type Evidence struct {
 	sessions              map[string]string // our copy of each key
 	run, unnamed, session string            // of the latest event
 }
+
+// A Stamp is the text of a time, in bytes since nearly every event overwrites it.
+type Stamp []byte
+
+// MarshalText writes it as it is.
+func (s Stamp) MarshalText() ([]byte, error) { return s, nil }
 
 // Traffic is what some runs sent.
 type Traffic struct {
@@ -146,8 +152,8 @@ func (v *Evidence) Count(run string, e *event.Event, timed bool) (session string
 	if v.Events++; !timed {
 		v.Untimed++
 	}
-	if e.Time > v.Last {
-		v.Last = strings.Clone(e.Time)
+	if e.Time > string(v.Last) {
+		v.Last = append(v.Last[:0], e.Time...)
 	}
 	if e.Time != "" && (v.First == "" || e.Time < v.First) {
 		v.First = strings.Clone(e.Time)

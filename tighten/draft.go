@@ -46,8 +46,8 @@ func Draft(t *replay.Traffic, w replay.Window, grantDenied bool) (*Proposal, err
 	for _, r := range slices.Concat(parallel.Map(destinations, (*destination).rules)...) {
 		d.addRule(r)
 	}
-	file := document{root: yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "version", yamlfile.Word("1")), "network_policies", d.rules), head: draftComment}
-	data, err := file.with(nil)
+	root := yamlfile.Set(yamlfile.Set(yamlfile.Mapping(), "version", yamlfile.Word("1")), "network_policies", d.rules)
+	data, err := yamlfile.Encode(root, draftComment, "")
 	if err != nil {
 		return nil, err
 	}
@@ -107,13 +107,18 @@ func (d *drafter) sort(requests []*replay.Request) []*destination {
 		port int
 	}
 	found, limit := map[place]*destination{}, patternLimit(requests)
-	for _, r := range requests {
-		at := place{r.Host, portOf(r)}
-		if found[at] == nil {
-			found[at] = &destination{host: at.host, port: at.port, limit: limit}
+	var to *destination
+	var granted *replay.Flow // the latest: of its other requests, only a path can be wanting
+	for i, r := range requests {
+		if i == 0 || r.Flow != requests[i-1].Flow {
+			at := place{r.Host, portOf(r)}
+			if to = found[at]; to == nil {
+				to = &destination{host: at.host, port: at.port, limit: limit}
+				found[at] = to
+			}
 		}
-		if to := found[at]; d.leftOut(r) == "" {
-			to.granted = append(to.granted, r)
+		if r.Flow == granted && canonicalPath(r) != "" || d.leftOut(r) == "" {
+			granted, to.granted = r.Flow, append(to.granted, r)
 		} else if d.left = append(d.left, r); refusal(r) != "" {
 			to.refused = append(to.refused, r)
 		}
@@ -137,7 +142,7 @@ func (to *destination) forgive() {
 	}
 	to.refused = slices.DeleteFunc(to.refused, func(r *replay.Request) bool {
 		return !r.More && slices.ContainsFunc(granted[of(r)], func(g *replay.Request) bool {
-			return subset(r.Paths(), g.Paths()) && (r.Senders == g.Senders || subset(r.Senders.Binaries(), g.Senders.Binaries()))
+			return subset(r.Paths(), g.Paths()) && (r.Senders == g.Senders || subset(r.Senders.Binaries, g.Senders.Binaries))
 		})
 	})
 }
@@ -157,8 +162,12 @@ type draftRule struct {
 // rules returns a rule for each set of binaries that sent requests to a
 // destination, and one for those that only connected.
 func (to *destination) rules() (rules []draftRule) {
-	requests, binaries, covered := map[string][]*replay.Request{}, map[string][]string{}, map[string]bool{}
-	keys := map[*replay.Senders]string{}
+	// A crew is some binaries, and the requests that any of them may have sent.
+	type crew struct {
+		binaries []string
+		requests []*replay.Request
+	}
+	crews, bySenders, covered := map[string]*crew{}, map[*replay.Senders]*crew{}, map[string]bool{}
 	var connected []string
 	connects := false
 	for _, r := range to.granted {
@@ -166,23 +175,25 @@ func (to *destination) rules() (rules []draftRule) {
 			connected, connects = append(connected, binariesOf(r)...), true
 			continue
 		}
-		key, known := keys[r.Senders]
-		if !known {
-			key = strings.Join(binariesOf(r), "\n")
-			keys[r.Senders], binaries[key] = key, binariesOf(r)
-			for _, binary := range binaries[key] {
+		c := bySenders[r.Senders]
+		if c == nil {
+			binaries := binariesOf(r)
+			key := strings.Join(binaries, "\n")
+			c = cmp.Or(crews[key], &crew{binaries: binaries})
+			crews[key], bySenders[r.Senders] = c, c
+			for _, binary := range binaries {
 				covered[binary] = true
 			}
 		}
-		requests[key] = append(requests[key], r)
+		c.requests = append(c.requests, r)
 	}
-	for _, key := range slices.Sorted(maps.Keys(requests)) {
-		rules = append(rules, draftRule{to: to, binaries: binaries[key], endpoints: to.endpoints(requests[key])})
+	for _, key := range slices.Sorted(maps.Keys(crews)) {
+		rules = append(rules, draftRule{to: to, binaries: crews[key].binaries, endpoints: to.endpoints(crews[key].requests)})
 	}
 	connected = slices.DeleteFunc(sortedSet(connected), func(binary string) bool { return covered[binary] })
 	switch {
-	case !connects || len(connected) == 0 && len(requests) > 0:
-	case len(requests) == 0 && slices.ContainsFunc(to.refused, func(r *replay.Request) bool { return r.Method != "" }):
+	case !connects || len(connected) == 0 && len(crews) > 0:
+	case len(crews) == 0 && slices.ContainsFunc(to.refused, func(r *replay.Request) bool { return r.Method != "" }):
 		// A connection alone would grant the very requests that were refused on it.
 		rules = append(rules, draftRule{to: to, binaries: connected, endpoints: []*yaml.Node{to.closed()}})
 	default:
@@ -192,7 +203,7 @@ func (to *destination) rules() (rules []draftRule) {
 }
 
 func binariesOf(r *replay.Request) []string {
-	return slices.DeleteFunc(r.Senders.Binaries(), func(binary string) bool { return !plain(binary) })
+	return slices.DeleteFunc(slices.Clone(r.Senders.Binaries), func(binary string) bool { return !plain(binary) })
 }
 
 func (d *drafter) addRule(rule draftRule) {

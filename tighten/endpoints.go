@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -23,7 +22,7 @@ func (to *destination) endpoint() *yaml.Node {
 
 func (to *destination) enforced(protocol string) *yaml.Node {
 	e := yamlfile.Set(yamlfile.Set(to.endpoint(), "protocol", yamlfile.Word(protocol)), "enforcement", yamlfile.Word("enforce"))
-	if slices.ContainsFunc(to.granted, func(r *replay.Request) bool { return strings.Contains(strings.ToUpper(r.Shape), "%2F") }) {
+	if slices.ContainsFunc(to.granted, func(r *replay.Request) bool { return policy.HasEncodedSlash(r.Shape) }) {
 		yamlfile.Set(e, "allow_encoded_slash", yamlfile.Word("true"))
 	}
 	return e

@@ -40,7 +40,7 @@ func globOf(r *replay.Request, exact bool) string {
 		return ""
 	}
 	path := r.FirstPath()
-	if canonical, _ := policy.CanonicalPath(path); !exact && canonical == path && literal(path) == path && !hidden(path) {
+	if !exact && literal(path) == path && !hidden(path) && canonicalPath(r) == path {
 		return r.Shape
 	}
 	return globLike(path, r.Slashes, func(segment int) bool { return !exact || r.Varies(segment) })
@@ -68,7 +68,7 @@ func globLike(path string, slashes bool, open func(segment int) bool) string {
 // literal writes part of a canonical path so that it is neither a glob nor,
 // to policy.Load, an unfilled placeholder.
 func literal(s string) string {
-	if !strings.ContainsAny(s, "*$_") {
+	if !strings.Contains(s, "*") && !strings.Contains(s, "$(") && !strings.Contains(s, "__") {
 		return s
 	}
 	s = strings.ReplaceAll(strings.ReplaceAll(s, "*", "[*]"), "$(", "$[(]")
@@ -159,6 +159,5 @@ func widen(globs []string, fits func(string) bool, wider func(glob string) (pare
 			globs[i] = wide
 		}
 	}
-	slices.Sort(globs)
-	return slices.Compact(globs)
+	return sortedSet(slices.Compact(globs))
 }

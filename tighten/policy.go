@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"gopkg.in/yaml.v3"
 
@@ -40,32 +41,38 @@ func Policy(s Subject, t *replay.Traffic, w replay.Window) (*Proposal, error) {
 	if s.Written.Kind == policy.Simplified {
 		return nil, fmt.Errorf("%s: only an OpenShell policy can be tightened, not the simplified model; leave out --policy to draft one", s.Written.Path)
 	}
-	c := cutter{Proposal: newProposal("policy", t.Evidence, w), policy: s.Enforced()}
+	p, enforced := newProposal("policy", t.Evidence, w), s.Enforced()
 	if t.Damage != nil || t.Requests == nil {
-		return c.Proposal, nil
+		return p, nil
 	}
-	passed := t.WentThrough()
-	c.usage, c.limit = measure(c.policy, passed), patternLimit(passed)
-	rules := slices.Clone(c.policy.Rules)
+	v := prover{Subject: s, before: enforced, traffic: t.WentThrough(), anyProcess: t.Identity() != "on"}
+	var aside sync.WaitGroup
+	aside.Go(func() { v.document = newDocument(s.Written.Root, s.Data) })
+	refused := findCuts(p, enforced, v.traffic)
+	if s.Written.Kind == policy.Whole {
+		p.Kept = append(p.Kept, Note{What: "file access, and the process, Landlock and middleware settings", Why: "logs do not record their use"})
+	}
+	aside.Wait()
+	aside.Go(func() {
+		p.Denied = append(notes(refused, func(*replay.Request) string { return "it went through, but this policy denies it" }), notes(t.Requests, refusal)...)
+	})
+	v.settle(p)
+	if aside.Wait(); refused != nil {
+		p.findings = append(p.findings, finding.Undecided("policy_in_force", "policy_mismatch",
+			"this policy denies %s that went through, so it was not the one in force throughout; see policy replay", report.Count(total(refused), "event")).At(s.Written.Path, 0))
+	}
+	return p, nil
+}
+
+// findCuts lists what traffic did not need of a policy, and returns the traffic that the policy denies.
+func findCuts(p *Proposal, enforced *policy.Policy, traffic []*replay.Request) (refused []*replay.Request) {
+	c := cutter{Proposal: p, usage: measure(enforced, traffic), policy: enforced, limit: patternLimit(traffic)}
+	rules := slices.Clone(enforced.Rules)
 	slices.SortStableFunc(rules, func(a, b *policy.Rule) int { return a.Line - b.Line })
 	for _, part := range parallel.Map(rules, c.cutsIn) {
-		c.Unused, c.Kept = append(c.Unused, part.Unused...), append(c.Kept, part.Kept...)
+		p.Unused, p.Kept = append(p.Unused, part.Unused...), append(p.Kept, part.Kept...)
 	}
-	if s.Written.Kind == policy.Whole {
-		c.keep("file access, and the process, Landlock and middleware settings", "logs do not record their use")
-	}
-	prover := prover{Subject: s, before: c.policy, document: newDocument(s.Written.Root, s.Data), traffic: passed, anyProcess: t.Identity() != "on"}
-	denied := make(chan []Note)
-	go func() {
-		denied <- append(notes(c.refused, func(*replay.Request) string { return "it went through, but this policy denies it" }), notes(t.Requests, refusal)...)
-	}()
-	prover.settle(c.Proposal)
-	c.Denied = <-denied
-	if c.refused != nil {
-		c.findings = append(c.findings, finding.Undecided("policy_in_force", "policy_mismatch",
-			"this policy denies %s that went through, so it was not the one in force throughout; see policy replay", report.Count(total(c.refused), "event")).At(s.Written.Path, 0))
-	}
-	return c.Proposal, nil
+	return c.refused
 }
 
 func (c *cutter) keep(what, why string) { c.Kept = append(c.Kept, Note{What: what, Why: why}) }

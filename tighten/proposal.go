@@ -69,7 +69,7 @@ type Proposal struct {
 }
 
 func newProposal(mode string, v replay.Evidence, w replay.Window) *Proposal {
-	p := &Proposal{Mode: mode, Evidence: v, WindowStart: v.First, WindowEnd: v.Last, Caution: Caution}
+	p := &Proposal{Mode: mode, Evidence: v, WindowStart: v.First, WindowEnd: string(v.Last), Caution: Caution}
 	if !w.Since.IsZero() {
 		p.WindowStart = w.Since.Format(time.RFC3339Nano)
 	}
@@ -105,7 +105,7 @@ func (p *Proposal) Findings() []finding.Finding {
 func (p *Proposal) Activity() string {
 	s := fmt.Sprintf("Saw %s in %s of %s", report.Count(p.Events, "event"), report.Count(p.Sessions, "session"), report.Count(p.Runs, "file"))
 	if p.First != "" {
-		s += ", from " + p.First + " to " + p.Last
+		s += ", from " + p.First + " to " + string(p.Last)
 	}
 	return s + ". Confidence: " + p.Confidence + "."
 }
