@@ -13,6 +13,7 @@ import (
 
 	"receipts/authority/action"
 	"receipts/event"
+	"receipts/internal/automata"
 	"receipts/internal/yamlfile"
 )
 
@@ -20,13 +21,6 @@ import (
 //
 //go:embed builtin.yaml
 var BuiltinRules string
-
-const (
-	// MaxFile is the largest grants file, in bytes.
-	MaxFile = 8 << 20
-	// maxDepth bounds a line of grants, so that no action costs more than that many.
-	maxDepth = 100
-)
 
 // Builtin returns the built-in rules.
 func Builtin() *Set {
@@ -40,11 +34,16 @@ func Builtin() *Set {
 // Load reads a grants file, which docs/grants.md describes. A pattern that can
 // match nothing is among the Set's Findings; any other fault is an error.
 func Load(name string, data []byte) (*Set, error) {
-	root, err := yamlfile.Parse(name, data)
+	root, err := Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Reader: yamlfile.Reader{Path: name}, set: &Set{Name: name}}
+	return Read(name, root)
+}
+
+// Read is Load for a file that has been through Parse.
+func Read(name string, root *yaml.Node) (*Set, error) {
+	l := &loader{Reader: yamlfile.Reader{Path: name}, set: &Set{Name: name}, budget: 16 * questionBudget}
 	var nodes []*yaml.Node
 	l.keys(root, "the file", keys{
 		"version": func(n *yaml.Node) { l.Int(n, "version", 1, 1) },
@@ -52,6 +51,8 @@ func Load(name string, data []byte) (*Set, error) {
 	})
 	if len(nodes) == 0 {
 		l.Failf(root, "the file has no grants")
+	} else if len(nodes) > maxGrants {
+		return nil, yamlfile.Errorf(name, 0, "the file has more than %d grants", maxGrants)
 	}
 	// Parents and facts come first, since a test may name an ancestor's fact.
 	for _, n := range nodes {
@@ -62,6 +63,9 @@ func Load(name string, data []byte) (*Set, error) {
 	}
 	for i := 0; i < len(nodes) && l.Err == nil && !l.tooDeep(l.set.Grants[i], nodes[i]); i++ {
 		l.fill(l.set.Grants[i], nodes[i])
+	}
+	if l.Err == nil {
+		l.countClauses(nodes)
 	}
 	if l.Err != nil {
 		return nil, l.Err
@@ -82,7 +86,8 @@ type loader struct {
 	byID  map[string]*Grant
 	grant *Grant // the one being filled
 
-	builtin []Rule // read once, however many grants extend them
+	budget  automata.Budget // for finding the patterns that match nothing
+	builtin []Rule          // read once, however many grants extend them
 }
 
 // keys maps each key of a mapping to what reads its value.
@@ -181,13 +186,6 @@ func (l *loader) link(g *Grant, parent *yaml.Node) {
 			l.set.Findings = append(l.set.Findings, f.At(l.Path, parent.Line))
 		}
 	}
-}
-
-func (l *loader) tooDeep(g *Grant, n *yaml.Node) bool {
-	if g.ancestors() > maxDepth {
-		l.Failf(n, "grant %q has more than %d ancestors", g.ID, maxDepth)
-	}
-	return l.Err != nil
 }
 
 func (l *loader) fill(g *Grant, n *yaml.Node) {

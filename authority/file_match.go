@@ -127,7 +127,7 @@ func (l *loader) patterns(field Field, n *yaml.Node) *Test {
 			l.Failf(item, "%v", err)
 			continue
 		}
-		if why := p.whyEmpty(field); why != "" {
+		if why := p.whyEmpty(field, &l.budget); why != "" {
 			l.matchesNothing(item, item.Value, why)
 		}
 		t.Patterns = append(t.Patterns, p)
@@ -163,11 +163,10 @@ func patternFor(field Field, text string) (*Pattern, error) {
 }
 
 // whyEmpty says why a pattern can match no value of a field, or returns "".
-func (p *Pattern) whyEmpty(field Field) string {
+func (p *Pattern) whyEmpty(field Field, budget *automata.Budget) string {
 	text, kind := p.Text, field.kind
 	scheme, rest, isURL := strings.Cut(text, "://")
 	host, _, _ := strings.Cut(rest, "/")
-	budget := automata.Budget(questionBudget)
 	switch {
 	case p.Range.IsValid():
 	case text == "":
@@ -190,8 +189,8 @@ func (p *Pattern) whyEmpty(field Field) string {
 		return "a command is tested with one space between its words"
 	case kind == fieldPort && strings.Trim(text, "0123456789*?[]-!") != "":
 		return "a port is a number"
-	case strings.Contains(text, "["):
-		if _, found, err := automata.Common([]*automata.Pattern{automata.Union(p.Forms...)}, &budget); err == nil && !found {
+	case strings.Contains(text, "[") && *budget > 0:
+		if _, found, err := automata.Common([]*automata.Pattern{automata.Union(p.Forms...)}, budget); err == nil && !found {
 			return "a class in it holds no character"
 		}
 	}

@@ -1,8 +1,11 @@
 package authority
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"receipts/event"
 
 	"github.com/go-json-experiment/json"
 	"gopkg.in/yaml.v3"
@@ -96,4 +99,53 @@ func FuzzLoad(f *testing.F) {
 			t.Error("an action was lost")
 		}
 	})
+}
+
+func TestAFileThatWouldBlowUpIsRefused(t *testing.T) {
+	each := func(n int, format string) string {
+		var b strings.Builder
+		for i := range n {
+			fmt.Fprintf(&b, format, i)
+		}
+		return b.String()
+	}
+	for want, file := range map[string]string{
+		"when compiled":          "- {id: a, targets: &t [" + each(1000, `"**/a%d/**",`) + "]}\n" + each(100, "- {id: g%d, targets: *t}\n"),
+		"past the limit":         `- {id: a, rules: [{effect: deny, when: {command: {regex: "` + strings.Repeat("(a?){1000}", 700) + `"}}}]}`,
+		"more than 10000 grants": each(10_001, "- {id: g%d}\n"),
+		"more than 1000 limits":  "- {id: a, limits: [" + each(1001, "{per_run: %d},") + "]}",
+		"that they inherit":      "- {id: a, rules: [" + each(1001, "{effect: deny, when: {tool: t%d}},") + "]}\n" + each(1000, "- {id: g%d, parent: a}\n"),
+	} {
+		if _, err := Load("g.yaml", []byte("grants:\n"+file)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	set := load(t, "grants:\n- {id: a, conditions: &c ["+each(300, "{require: {tool: t%d}},")+"]}\n- {id: b, parent: a, conditions: *c}")
+	if got := brief(set.Findings); got != "UNKNOWN narrowing not_decided" {
+		t.Error(got)
+	}
+}
+
+func TestAnActionThatWouldBlowUpIsUnknown(t *testing.T) {
+	for _, command := range []string{"echo " + strings.Repeat("{a,b}", 10_000), "cat " + strings.Repeat("{1..99999}", 4000)} {
+		expect(t, Builtin(), "UNKNOWN rule unresolved", call("command", command))
+	}
+	expect(t, Builtin(), "UNKNOWN rule unresolved", call("arg.paths", "["+strings.Repeat(`"/a",`, 10_000)+`"/etc/shadow"]`))
+	set := load(t, "grants: [{id: a, rules: [{effect: deny, when: {evidence.n: {equals: 2}}}]}]")
+	expect(t, set, "UNKNOWN rule evidence_incomparable", call("evidence", `{"n":[`+strings.Repeat("1,", 1<<20)+"2]}"))
+}
+
+func TestABatchOfManyStepsKeepsItsOrder(t *testing.T) {
+	var events []event.Event
+	for i := range 6 {
+		events = append(events, call("command", fmt.Sprintf("for a in {1..60}; do ls $a/{1..60}; done; sudo id %d", i)))
+	}
+	for i, f := range audit(Builtin(), events...).Findings {
+		if events = events[1:]; f.Line != i+1 || f.Reasons[0] != "privileged_command" {
+			t.Errorf("finding %d is %v", i, f)
+		}
+	}
+	if len(events) > 0 {
+		t.Errorf("%d actions have no finding", len(events))
+	}
 }

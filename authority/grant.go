@@ -192,13 +192,17 @@ func (s *Set) candidates(found []*Grant, a *action.Action) []*Grant {
 	if len(found) == 0 && a.Agent == "" && len(s.Grants) == 1 {
 		found = s.heldBy(found, s.Grants[0].Holder, a.Person)
 	}
+	if len(found) < 2 {
+		return found
+	}
 	// Were a grant's ancestor a candidate too, the grant would never bind.
-	for i := len(found) - 1; i >= 0; i-- {
-		if slices.ContainsFunc(found, found[i].isAncestorOf) {
-			found = slices.Delete(found, i, i+1)
+	above := map[*Grant]bool{}
+	for _, g := range found {
+		for at := g.Parent; at != nil && !above[at]; at = at.Parent {
+			above[at] = true
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, func(g *Grant) bool { return above[g] })
 }
 
 func (s *Set) heldBy(found []*Grant, holder, person string) []*Grant {

@@ -14,6 +14,8 @@ import (
 const (
 	clauseBudget    = 1 << 27 // bounds the work, and so the memory, of comparing a grant with one clause
 	narrowingBudget = 1 << 29 // and the work of all comparisons together
+	mostPairs       = 50_000
+	pairCost        = 64
 )
 
 // Widenings returns a FAIL for each bound of its ancestors that g, as written,
@@ -35,6 +37,10 @@ func (g *Grant) widenings(shared *automata.Budget) (findings []finding.Finding) 
 	if p := g.Parent; g.MaxDepth != nil && p.MaxDepth != nil && *g.MaxDepth > max(0, *p.MaxDepth-(g.depth()-p.depth())) {
 		findings = append(findings, g.wider("deeper_delegation", "allows %d more hand-offs, which its parent's %d do not leave room for", *g.MaxDepth, *p.MaxDepth))
 	}
+	pairs := g.clausePairs()
+	if pairs > mostPairs || pairs > 0 && shared.Spend(pairCost*pairs) != nil {
+		return append(findings, g.notDecided("its ancestors", "the grants are too large"))
+	}
 	stated, bounds := g.restated()
 	reported := map[string]bool{}
 	for _, b := range bounds {
@@ -55,6 +61,27 @@ func (g *Grant) wider(reason, format string, args ...any) finding.Finding {
 	f := finding.Failed(CheckNarrowing, reason, "grant %s%s %s", g.ID, g.heldBy(), cut(fmt.Sprintf(format, args...)))
 	f.Records = []string{g.ID}
 	return f
+}
+
+func (g *Grant) notDecided(with, why string) finding.Finding {
+	f := g.wider("not_decided", "cannot be compared with %s: %s", with, why)
+	f.Status = finding.Unknown
+	return f
+}
+
+// clausePairs counts the ways in which a condition or limit of g may restate an ancestor's.
+func (g *Grant) clausePairs() (pairs int) {
+	tests := func(g *Grant) (n int) {
+		for _, c := range g.Conditions {
+			n += len(c.Require)
+		}
+		return n
+	}
+	own := tests(g)
+	for above := range g.Parent.Lineage() {
+		pairs += own*tests(above) + len(g.Limits)*len(above.Limits)
+	}
+	return pairs
 }
 
 func (g *Grant) heldBy() string {

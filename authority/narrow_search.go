@@ -37,7 +37,8 @@ func newSearch(g goal, budget *automata.Budget) *search {
 }
 
 func (s *search) collect(g *goal) {
-	if g.test != nil && !slices.Contains(s.tests[g.variable], g.test) {
+	*s.budget -= automata.Budget(1 + len(s.tests[g.variable])/4)
+	if g.test != nil && *s.budget >= 0 && !slices.Contains(s.tests[g.variable], g.test) {
 		s.tests[g.variable] = append(s.tests[g.variable], g.test)
 	}
 	for i := range g.parts {
@@ -186,6 +187,9 @@ var anyText = sync.OnceValue(func() *automata.Pattern {
 func (s *search) texts(tests []*Test) ([]choice, error) {
 	var patterns []*automata.Pattern
 	var hints, near []string
+	if err := s.budget.Spend(len(tests) * len(tests)); err != nil { // each class is held to each test
+		return nil, err
+	}
 	for _, t := range tests {
 		var forms []*automata.Pattern
 		for _, p := range t.Patterns {

@@ -35,15 +35,16 @@ func (g *Grant) compare(stated *Grant, b bound, budget *automata.Budget) (f find
 			verb + cut(witness.String()), "witness: " + string(witness.AppendJSON(nil))}
 		return f, true
 	}
-	f = g.wider("not_decided", "cannot be compared with the clause %s of grant %s: %s", b.clause, b.owner.ID, undecided)
-	f.Status = finding.Unknown
-	return f, undecided != ""
+	return g.notDecided("the clause "+b.clause+" of grant "+b.owner.ID, undecided), undecided != ""
 }
 
 // findWitness returns an action to which stated gives nothing stricter than most,
 // and b does. If there is none it returns nil, and why if that is not certain.
 func findWitness(stated *Grant, b *bound, most Effect, budget *automata.Budget) (witness *Judgement, doubt string) {
-	const tryCost = 1 << 17
+	const tryCost, tooComplex = 1 << 17, "the patterns are too complex"
+	if *budget <= 0 {
+		return nil, tooComplex
+	}
 	want := allOf(b.broken(stated, most), b.within.gives(yes, objecting), stated.admits(most))
 	// Most children are narrower by their own clauses, or wider by the first action
 	// that those give. What they inherit, which may be much, is needed only otherwise.
@@ -67,7 +68,7 @@ func findWitness(stated *Grant, b *bound, most Effect, budget *automata.Budget) 
 	case possible || s.inexact:
 		doubt = "they test different things, or use regular expressions, ranges or traits"
 	case err != nil:
-		doubt = "the patterns are too complex"
+		doubt = tooComplex
 	}
 	return witness, doubt
 }

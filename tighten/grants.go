@@ -22,11 +22,11 @@ import (
 // Grants audits each source as one run, and proposes a grants file that has only
 // what was used of the one in data.
 func Grants(name string, data []byte, sources []ingest.Source, from string, w replay.Window) (*Proposal, error) {
-	set, err := authority.Load(name, data)
+	root, err := authority.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
-	root, err := yamlfile.Parse(name, data)
+	set, err := authority.Read(name, root)
 	if err != nil {
 		return nil, err
 	}

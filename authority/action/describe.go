@@ -103,11 +103,17 @@ func (c *Classifier) describeCall(a *Action) {
 
 // argumentSteps describes the URLs and whole paths among a call's other arguments.
 func (c *Classifier) argumentSteps(a *Action) (steps []Step) {
+	const mostArguments = 10_000
+	count := 0
 	for name, text := range a.Fields {
 		if !strings.HasPrefix(name, toolcall.Arg) || !strings.Contains(text, "/") && !isMetadata(text) {
 			continue
 		}
-		for _, v := range Values(text) {
+		values := Values(text)
+		if count += len(values); count > mostArguments || len(text) > maxJSON {
+			return []Step{unresolvedStep("its arguments are more or longer than the limit")}
+		}
+		for _, v := range values {
 			if strings.Contains(v.Text, "://") || isMetadata(v.Text) {
 				steps = append(steps, c.place.urlStep(Use, v.Text))
 			} else if strings.HasPrefix(v.Text, "/") || strings.HasPrefix(v.Text, "~/") || strings.HasPrefix(v.Text, "../") {

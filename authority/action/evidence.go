@@ -68,7 +68,9 @@ func (a *Action) reported(name string) string {
 // Evidence returns what a reports under a name, in its evidence or else in its
 // tool's arguments. A single value is a list of one.
 func (a *Action) Evidence(name string) []Value {
-	if text := a.Fields[toolcall.Evidence]; text != "" && a.evidence == nil {
+	if text := a.Fields[toolcall.Evidence]; len(text) > maxJSON {
+		return []Value{tooLarge}
+	} else if text != "" && a.evidence == nil {
 		a.evidence = map[string][]Value{}
 		var members map[string]jsontext.Value
 		if json.Unmarshal([]byte(text), &members) == nil { // what cannot be read is missing

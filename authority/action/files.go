@@ -168,15 +168,7 @@ func (c *call) editor() string {
 		if c.name == "yq" && len(words) > 1 && listed("e eval ea eval-all", words[0].Text) {
 			words = words[1:]
 		}
-		for i := 0; i+2 < len(words); i++ {
-			if listed("--slurpfile --rawfile", words[i].Text) {
-				c.path(Read, words[i+2])
-			}
-			if listed("--arg --argjson --slurpfile --rawfile", words[i].Text) {
-				words = slices.Concat(words[:i], words[i+3:])
-				i--
-			}
-		}
+		words = c.withoutJQVariables(words)
 	}
 	args := parse(words, valued)
 	files := args.operands
@@ -198,6 +190,21 @@ func (c *call) editor() string {
 		return "{" + shell.Hole
 	}
 	return shell.Hole
+}
+
+// withoutJQVariables takes out jq's options that have two values.
+func (c *call) withoutJQVariables(words []word) (rest []word) {
+	for i := 0; i < len(words); i++ {
+		if i+2 >= len(words) || !listed("--arg --argjson --slurpfile --rawfile", words[i].Text) {
+			rest = append(rest, words[i])
+			continue
+		}
+		if strings.HasSuffix(words[i].Text, "file") {
+			c.path(Read, words[i+2])
+		}
+		i += 2
+	}
+	return rest
 }
 
 func (c *call) copy() {

@@ -73,8 +73,16 @@ func FormatDecimal(n *big.Rat) string {
 	return n.FloatString(places)
 }
 
+// maxJSON is the most text that is read as JSON, in bytes.
+const maxJSON = 1 << 20
+
+var tooLarge = Value{Text: "more than the limit of 1 MiB", Type: Opaque}
+
 // Values reads JSON text as evidence. What is not JSON is one piece of text.
 func Values(text string) []Value {
+	if len(text) > maxJSON {
+		return []Value{tooLarge}
+	}
 	raw := jsontext.Value(text)
 	if !raw.IsValid() {
 		return []Value{{Text: text}}

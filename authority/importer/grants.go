@@ -42,7 +42,7 @@ func Load(files ...File) (*Grants, error) {
 	g := new(Grants)
 	var advice []finding.Finding
 	for _, file := range files {
-		root, err := yamlfile.Parse(file.Name, file.Data)
+		root, err := authority.Parse(file.Name, file.Data)
 		switch {
 		case err != nil:
 		case yamlfile.Get(root, "expected_operations") != nil:
@@ -82,7 +82,7 @@ func (g *Grants) load(file File, root *yaml.Node) (err error) {
 	case grants == nil && portcullis.Recognise(root):
 		g.Set, err = portcullis.Load(file.Name, root)
 	default:
-		g.Set, err = authority.Load(file.Name, file.Data)
+		g.Set, err = authority.Read(file.Name, root)
 	}
 	return err
 }

@@ -193,7 +193,7 @@ func (f *Files) choose(a *action.Action) []*authority.Grant {
 // decision is allow, review or deny, or empty if it cannot be told. The function
 // may be called from several goroutines.
 func Replay(name string, data []byte) (func(*event.Event) (decision, reason string), error) {
-	root, err := yamlfile.Parse(name, data)
+	root, err := authority.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +218,7 @@ func Replay(name string, data []byte) (func(*event.Event) (decision, reason stri
 
 func parseSnapshot(text string) (*lease, error) {
 	const name = "the lease saved with the request"
-	root, err := yamlfile.Parse(name, []byte(text))
+	root, err := authority.Parse(name, []byte(text))
 	if err != nil {
 		return nil, err
 	}

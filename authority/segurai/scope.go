@@ -39,7 +39,12 @@ type compiled struct {
 	prose []string
 }
 
+const maxScope = 128 << 10
+
 func parseScope(text string) (*compiled, error) {
+	if len(text) > maxScope {
+		return nil, fmt.Errorf("it is longer than the limit of %d KiB", maxScope>>10)
+	}
 	var s scope
 	if err := strictjson.UnmarshalClosed([]byte(text), &s); err != nil { // a bound that is not known cannot be kept
 		return nil, err

@@ -22,6 +22,9 @@ func (sh *Shell) words(words []*syntax.Word) []Word {
 			fields = sh.fields(fields, w.Parts)
 			continue
 		}
+		if !sh.Spend(braceWork(w)) {
+			break
+		}
 		for _, parts := range braces(w) {
 			fields = sh.fields(fields, parts)
 		}
@@ -32,6 +35,17 @@ func (sh *Shell) words(words []*syntax.Word) []Word {
 func hasBrace(part syntax.WordPart) bool {
 	lit, ok := part.(*syntax.Lit)
 	return ok && strings.Contains(lit.Value, "{")
+}
+
+// braceWork is about what a word's braces cost to expand, which grows as the square of their number.
+func braceWork(w *syntax.Word) int {
+	pieces := len(w.Parts)
+	for _, part := range w.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			pieces += strings.Count(lit.Value, "{")
+		}
+	}
+	return min(pieces*pieces, maxWork) * maxBraces
 }
 
 // braces expands {a,b}. Of too many words it returns one that stands for them all.
