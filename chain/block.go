@@ -6,6 +6,7 @@ import (
 
 	"receipts/event"
 	"receipts/internal/flat"
+	"receipts/internal/hexsum"
 	"receipts/internal/lines"
 	"receipts/internal/tamper"
 )
@@ -64,13 +65,12 @@ const (
 	afterPrev    = `","type":"event",`
 	beforeDigest = `,"digest":"`
 	afterDigest  = `"}`
-	hexSize      = 2 * len(Hash{})
 )
 
 // decodeUsual reads an event as a Writer writes it. It takes Prev and Digest by
 // their place, so the line is JSON only if they turn out to be hex.
 func (r *Receipt) decodeUsual(s string, spare *flat.Spare) bool {
-	const head, tail = len(beforePrev) + hexSize + len(afterPrev), len(beforeDigest) + hexSize + len(afterDigest)
+	const head, tail = len(beforePrev) + hexsum.Size + len(afterPrev), len(beforeDigest) + hexsum.Size + len(afterDigest)
 	seq, at := flat.ReadInt(s, len(beforeSeq))
 	if len(s) < at+head+tail {
 		return false
@@ -83,6 +83,6 @@ func (r *Receipt) decodeUsual(s string, spare *flat.Spare) bool {
 	if !codec.Read(s, at+head, len(s)-tail, &r.Event, spare) || r.Digest != "" {
 		return false
 	}
-	r.Link, r.Digest = Link{seq, link[len(beforePrev):][:hexSize], TypeEvent}, end[len(beforeDigest):][:hexSize]
+	r.Link, r.Digest = Link{seq, link[len(beforePrev):][:hexsum.Size], TypeEvent}, end[len(beforeDigest):][:hexsum.Size]
 	return seq > 0 && r.Validate() == nil
 }

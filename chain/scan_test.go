@@ -10,6 +10,7 @@ import (
 	"github.com/transparency-dev/merkle/testonly"
 
 	"receipts/chain"
+	"receipts/event"
 	"receipts/finding"
 )
 
@@ -189,6 +190,25 @@ func TestVisitedStringsLastUnlessBorrowed(t *testing.T) {
 		}})
 		if (kept == "/items/1") == borrow {
 			t.Errorf("with Borrow %v a kept string became %q", borrow, kept)
+		}
+	}
+}
+
+func TestStrictSeesEachDoubtfulReceipt(t *testing.T) {
+	for reason, doubt := range map[string]func(*event.Event){
+		"gap":      func(e *event.Event) { e.Kind = event.Gap },
+		"unparsed": func(e *event.Event) { e.Kind = event.Unparsed },
+		"flagged":  func(e *event.Event) { e.Flags = []string{"X"} },
+	} {
+		var b strings.Builder
+		w, e := chain.NewWriter(&b), request(1)
+		doubt(e)
+		check(t, w.Open(chain.Header{RunID: "run"}))
+		check(t, w.Event(e))
+		_, err := w.Seal()
+		check(t, err)
+		if got, want := failures(scan(t, b.String(), chain.Options{Strict: true})), "strict/"+reason+"@2"; got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

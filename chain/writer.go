@@ -1,7 +1,7 @@
 package chain
 
 import (
-	"encoding/hex"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"receipts/event"
+	"receipts/internal/hexsum"
 )
 
 const (
@@ -103,7 +104,7 @@ func (w *Writer) addEvent(appendJSON func([]byte) []byte) error {
 	}
 	start := len(w.buf)
 	b := strconv.AppendInt(append(w.buf, beforeSeq...), int64(w.tree.size), 10)
-	b = hex.AppendEncode(append(b, beforePrev...), w.last[:])
+	b = hexsum.Append(append(b, beforePrev...), (*[sha256.Size]byte)(&w.last))
 	b = append(b, afterPrev...)
 	brace := len(b) - 1
 	w.buf = appendJSON(b[:brace])

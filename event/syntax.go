@@ -1,32 +1,12 @@
 package event
 
-import (
-	"encoding/binary"
-	"unsafe"
-)
-
-// Every receipt has a digest and most a time, so these two checks are written for speed.
+import "receipts/internal/hexsum"
 
 // IsDigest reports whether s is a SHA-256 digest in lower-case hex.
-func IsDigest(s string) bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	if len(s) != 64 {
-		return false
-	}
-	b := (*[64]byte)(unsafe.Pointer(unsafe.StringData(s)))
-	good := uint64(highs)
-	for i := 0; i < len(b); i += 8 {
-		// For an ASCII byte, adding 0x80-c sets its high bit if it is at least c.
-		w := binary.LittleEndian.Uint64(b[i:])
-		digit := (w + ones*(0x80-'0')) &^ (w + ones*(0x80-'9'-1))
-		letter := (w + ones*(0x80-'a')) &^ (w + ones*(0x80-'f'-1))
-		good &= (digit | letter) &^ w
-	}
-	return good == highs
-}
+func IsDigest(s string) bool { return hexsum.Valid(s) }
 
 // usualTime reports whether s is surely a time: UTC, with a fraction or none, and
-// not on a leap day. Anything else is left to the time package.
+// not on a leap day. Anything else is left to the time package, which is slower.
 func usualTime(s string) bool {
 	const whole = len("2006-01-02T15:04:05")
 	if len(s) <= whole || s[4] != '-' || s[7] != '-' || s[10] != 'T' || s[13] != ':' || s[16] != ':' || s[len(s)-1] != 'Z' {

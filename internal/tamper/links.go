@@ -2,8 +2,9 @@ package tamper
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
+
+	"receipts/internal/hexsum"
 )
 
 // A Link is one receipt's place in its chain.
@@ -19,7 +20,7 @@ type Link struct {
 // Follows reports whether Prev is the hash of an earlier line. It remembers, so
 // that Take, which runs on one core, need not compare them again.
 func (l *Link) Follows(before *Link) bool {
-	if !is(l.Prev, &before.Hash) {
+	if !hexsum.Equal(l.Prev, &before.Hash) {
 		return false
 	}
 	l.follows = before.Line
@@ -73,11 +74,11 @@ func (c *Links) Take(e *Link) {
 		c.advance(e, c.next)
 		return
 	}
-	if c.unreadable > 0 && e.Seq == c.next-c.unreadable && is(e.Prev, &c.beforeThem) {
+	if c.unreadable > 0 && e.Seq == c.next-c.unreadable && hexsum.Equal(e.Prev, &c.beforeThem) {
 		c.next, c.last, e.follows = e.Seq, c.beforeThem, 0 // they were put in, and replaced nothing
 	}
 	c.unreadable = 0
-	linked := e.follows > 0 && e.follows == c.lastLine || is(e.Prev, &c.last)
+	linked := e.follows > 0 && e.follows == c.lastLine || hexsum.Equal(e.Prev, &c.last)
 	switch {
 	case e.Seq == c.next && linked:
 	case e.Seq == c.next && e.Seq > c.start:
@@ -93,25 +94,6 @@ func (c *Links) Take(e *Link) {
 		return
 	}
 	c.advance(e, e.Seq)
-}
-
-// is reports whether prev is h in lower-case hex, eight digits at a time.
-func is(prev string, h *hash) bool {
-	const ones = 0x0101010101010101
-	if len(prev) != 2*len(h) {
-		return false
-	}
-	var differ uint64
-	text := (*[2 * len(h)]byte)([]byte(prev))
-	for i := 0; i < len(h); i += 4 {
-		w := uint64(binary.BigEndian.Uint32(h[i:]))
-		w = (w | w<<16) & 0x0000ffff0000ffff
-		w = (w | w<<8) & 0x00ff00ff00ff00ff
-		w = (w | w<<4) & (ones * 0x0f) // a digit's value in each byte
-		letters := (w + ones*6) >> 4 & ones
-		differ |= (w + ones*'0' + letters*('a'-'9'-1)) ^ binary.BigEndian.Uint64(text[2*i:])
-	}
-	return differ == 0
 }
 
 func (c *Links) advance(e *Link, seq int) { c.next, c.last, c.lastLine = seq+1, e.Hash, e.Line }
