@@ -61,8 +61,9 @@ func explain(err error) error {
 // cause returns the innermost of a chain of errors, without protobuf's prefix,
 // whose spacing differs from one build to the next.
 func cause(err error) string {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
+	// Each of protobuf's errors wraps one that says only "protobuf error".
+	for inner := errors.Unwrap(err); inner != nil && inner.Error() != "protobuf error"; inner = errors.Unwrap(err) {
+		err = inner
 	}
-	return strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "proto:")), " ")
+	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "proto:")), " "))
 }

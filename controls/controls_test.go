@@ -302,3 +302,43 @@ func FuzzResults(f *testing.F) {
 		}
 	})
 }
+
+func TestResultsAsToolsSaveThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"<?xml version='1.0' encoding='windows-1252'?><testsuite><testcase name='caf\xe9'/></testsuite>": "café",
+		"{\n  \"Action\": \"pass\",\n  \"Test\": \"TestA\"\n}\n":                                         "TestA",
+		"{\"Action\":\"pass\",\"Test\":\"TestA\"}\n{\n  \"Action\": \"fail\",\n":                         "", // cut short
+	} {
+		var r Results
+		if err := r.Read("r", strings.NewReader(text)); (err != nil) != (want == "") {
+			t.Errorf("%q: %v", text, err)
+		} else if err == nil && r.tests[place{goTest: text[0] == '{'}][want] != passed {
+			t.Errorf("%q: %v", text, r.tests)
+		}
+	}
+}
+
+func FuzzLedger(f *testing.F) {
+	f.Add(testenv.Read(f, "../fixtures/controls/ledger.yaml"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		ledger, err := Parse("l", data)
+		if err != nil {
+			return
+		}
+		for _, c := range ledger.controls {
+			if len(c.problems) == 0 && c.label == measured && len(c.refs) == 0 {
+				t.Errorf("%s is MEASURED on no evidence", c.id)
+			}
+		}
+	})
+}
+
+func TestALedgerOfEndlessEmptyThings(t *testing.T) {
+	if _, err := Parse("l", []byte("controls: ["+strings.Repeat("{},", mostControls)+"{}]")); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("controls: %v", err)
+	}
+	l, err := Parse("l", []byte("controls: [{evidence_ref: ["+strings.Repeat("{},", mostReferences)+"{}]}]"))
+	if err != nil || len(l.controls[0].problems) != len(required)+1 {
+		t.Errorf("references: %v", err)
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // Limits on JUnit XML, whose decoder holds each token, and each open element, in memory.
@@ -34,7 +36,7 @@ type junitElement struct {
 func (r *Results) readJUnit(in io.Reader) (recognised bool, err error) {
 	limited := &io.LimitedReader{R: in}
 	d := xml.NewDecoder(limited)
-	d.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil } // UTF-16 is already decoded
+	d.CharsetReader = inCharset
 	open := []junitElement{{}}
 	for {
 		limited.N = maxXMLToken
@@ -62,6 +64,14 @@ func (r *Results) readJUnit(in io.Reader) (recognised bool, err error) {
 			open = append(open, openJUnit(element, parent.at))
 		}
 	}
+}
+
+// inCharset decodes what Java's tools write on Windows. UTF-16 is decoded already.
+func inCharset(name string, in io.Reader) (io.Reader, error) {
+	if strings.EqualFold(name, "windows-1252") || strings.EqualFold(name, "ISO-8859-1") {
+		return charmap.Windows1252.NewDecoder().Reader(in), nil
+	}
+	return in, nil
 }
 
 func openJUnit(element xml.StartElement, in place) junitElement {

@@ -17,6 +17,12 @@ import (
 // MaxBytes is the size of the largest ledger.
 const MaxBytes = yamlfile.MaxSize
 
+// Limits on findings, which are far larger than the text of empty controls and references.
+const (
+	mostControls   = 20_000
+	mostReferences = 1000 // of one control
+)
+
 // The labels that say how well a control is known to hold.
 const (
 	measured = "MEASURED"
@@ -54,6 +60,9 @@ func Parse(path string, data []byte) (*Ledger, error) {
 	list := yamlfile.Get(root, "controls")
 	if list == nil || list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
 		return nil, fmt.Errorf(`%s: the ledger has no controls: it needs a "controls" list that is not empty`, path)
+	}
+	if len(list.Content) > mostControls {
+		return nil, fmt.Errorf("%s: more than the limit of %d controls", path, mostControls)
 	}
 	l := &Ledger{path: path}
 	if l.digest, err = canon.Python.Digest(valueOf(root)); err != nil {
@@ -106,6 +115,10 @@ func (c *control) parseReferences(node *yaml.Node) {
 		items = nil
 	case value.Kind == yaml.SequenceNode:
 		items = value.Content
+	}
+	if len(items) > mostReferences {
+		c.problems.fail("evidence_ref_invalid", "evidence_ref lists more than the limit of %d files", mostReferences)
+		return
 	}
 	for _, item := range items {
 		ref, err := parseReference(scalar(item))

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"receipts/internal/strictjson"
 	"receipts/internal/text"
 )
 
@@ -66,21 +67,10 @@ func (r *Results) Read(path string, file io.Reader) error {
 var goEndings = map[string]state{"pass": passed, "fail": failed, "skip": skipped}
 
 func (r *Results) readGo(in io.Reader) (recognised bool, err error) {
-	type event struct{ Action, Package, Test string }
-	running := map[event]int{}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, maxResultLine)
-	for number := 1; lines.Scan(); number++ {
-		line := bytes.TrimSpace(lines.Bytes())
-		if !bytes.HasPrefix(line, []byte("{")) {
-			continue // what the go command wrote to standard error
-		}
-		var e event
-		if err := json.Unmarshal(line, &e, jsontext.AllowInvalidUTF8(true)); err != nil {
-			return false, fmt.Errorf("line %d: not one whole event of 'go test -json': %w", number, err)
-		}
+	running := map[goEvent]int{}
+	err = eachGoEvent(in, func(e goEvent) {
 		recognised = recognised || e.Action != ""
-		test := event{Package: e.Package, Test: e.Test}
+		test := goEvent{Package: e.Package, Test: e.Test}
 		switch ending := goEndings[e.Action]; {
 		case e.Test == "":
 		case e.Action == "run":
@@ -91,12 +81,43 @@ func (r *Results) readGo(in io.Reader) (recognised bool, err error) {
 			}
 			r.add(place{suite: e.Package, goTest: true}, e.Test, ending)
 		}
-	}
+	})
 	for e := range running {
 		r.add(place{suite: e.Package, goTest: true}, e.Test, unfinished)
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return false, fmt.Errorf("a line is longer than the limit of %d MiB", maxResultLine>>20)
+	return recognised, err
+}
+
+type goEvent struct{ Action, Package, Test string }
+
+// eachGoEvent reads an event from each line, or from several as jq prints them.
+func eachGoEvent(in io.Reader, visit func(goEvent)) error {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(nil, maxResultLine)
+	var text []byte
+	number := 0
+	for lines.Scan() && len(text) <= maxResultLine {
+		number++
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(text) == 0 && !bytes.HasPrefix(line, []byte("{")) {
+			continue // what the go command wrote to standard error
+		}
+		indented := len(text) > 0 || len(line) == 1
+		if text = append(text, line...); indented && !bytes.HasPrefix(line, []byte("}")) { // an event holds no other object
+			continue
+		}
+		var e goEvent
+		if err := json.Unmarshal(text, &e, jsontext.AllowInvalidUTF8(true)); err != nil {
+			return fmt.Errorf("line %d: not one whole event of 'go test -json': %s", number, strictjson.Cause(text, err))
+		}
+		visit(e)
+		text = text[:0]
 	}
-	return recognised, lines.Err()
+	switch {
+	case errors.Is(lines.Err(), bufio.ErrTooLong) || len(text) > maxResultLine:
+		return fmt.Errorf("a line is longer than the limit of %d MiB", maxResultLine>>20)
+	case lines.Err() == nil && len(text) > 0:
+		return fmt.Errorf("line %d: the last event of 'go test -json' is cut short", number)
+	}
+	return lines.Err()
 }

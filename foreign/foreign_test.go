@@ -246,3 +246,32 @@ func FuzzVerify(f *testing.F) {
 		}
 	})
 }
+
+// The files that go with agent-authority's receipts must not make its edited receipt pass.
+func FuzzCompanions(f *testing.F) {
+	read := func(name string) string { return string(testenv.Read(f, "../fixtures/foreign/"+name)) }
+	edited := strings.Replace(read("authority.jsonl"), `"allow"`, `"deny"`, 1)
+	f.Add(read("mission.json"), read("requests.json"), `{"a": {"fingerprint": "f", "status": "approved", "expires_at": "2026-03-01T09:00:00Z",
+		"mission_id": "mission:docs", "idempotency_key": "k", "started_at": "2026-03-01T09:00:00Z"}}`)
+	f.Fuzz(func(t *testing.T, mission, requests, state string) {
+		opts := Options{Replay: func(*event.Event) (string, string) { return event.Review, "" }}
+		var err1, err2 error
+		opts.Mission, err1 = ReadMission(strings.NewReader(mission))
+		if opts.Requests, err2 = ReadRequests(strings.NewReader(requests)); err1 != nil || err2 != nil {
+			return
+		}
+		for _, name := range StateFiles {
+			_ = opts.AddState(name, strings.NewReader(state)) // what it took before a fault is used too
+		}
+		if finding.Overall(verifyAs(t, &AuthorityReceipts, edited, opts).Findings) != finding.Fail {
+			t.Error("an edited receipt does not fail")
+		}
+	})
+}
+
+func TestEndlessMalformedRecords(t *testing.T) {
+	r := verifyAs(t, &szl, strings.Repeat("{}\n", 3*mostMalformed), Options{})
+	if r.Receipts != mostMalformed || finding.Overall(r.Findings) != finding.Fail {
+		t.Errorf("%d records were read, and gave %v", r.Receipts, r.Findings)
+	}
+}

@@ -145,6 +145,9 @@ func eachValue(r io.Reader, visit func(canon.Value) error) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if fault, ok := errors.AsType[*strictjson.Error](records.dec.Explain(err)); ok {
+			return fault
+		}
 		var v canon.Value
 		if err == nil {
 			v, err = canon.Parse(raw)
@@ -153,7 +156,7 @@ func eachValue(r io.Reader, visit func(canon.Value) error) error {
 			err = visit(v)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", records.line, err)
+			return fmt.Errorf("line %d: %s", records.line, strictjson.Cause(raw, err))
 		}
 	}
 }

@@ -57,7 +57,7 @@ func (c grantChecker) read(p *canon.Parser, token []byte, r *record) {
 		sum.Write(signed)
 		return hmac.Equal(mac, base64.RawURLEncoding.AppendEncode(nil, sum.Sum(nil)))
 	}) {
-		r.fail(checkSignature, "grant_signature_invalid", "the grant does not match its MAC: it was changed, or made with another secret")
+		r.fail(checkSignature, "grant_signature_invalid", "the grant does not match its MAC: it was changed, or made with another secret%s", padding(secrets))
 	}
 	v, ok := r.object(p.Parse(body))
 	if !ok {
@@ -74,6 +74,14 @@ func (c grantChecker) read(p *canon.Parser, token []byte, r *record) {
 	if !r.failed(checkFormat) {
 		c.bind(v, body, r)
 	}
+}
+
+// padding ends a sentence about a secret that does not fit, if an editor may be the cause.
+func padding(secrets [][]byte) string {
+	if slices.ContainsFunc(secrets, func(secret []byte) bool { return len(bytes.TrimSpace(secret)) < len(secret) }) {
+		return "; the spaces or blank lines around the secret in its file count as part of it"
+	}
+	return ""
 }
 
 func (c grantChecker) lifetime(issued, expires int, r *record) {

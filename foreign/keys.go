@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"receipts/internal/canon"
+	"receipts/internal/strictjson"
 	"receipts/internal/text"
 )
 
@@ -76,7 +77,7 @@ var errPrivate = errors.New("holds a private key; verifying needs the public one
 func parseJWKs(file []byte) ([]Key, error) {
 	v, err := canon.Parse(file)
 	if err != nil {
-		return nil, fmt.Errorf("not a JWK set: %w", err)
+		return nil, fmt.Errorf("not a JWK set: %w", strictjson.Explain(file, err))
 	}
 	all := v.Get("keys").Items
 	if v.Get("kty").Set() {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"receipts/chain"
 	"receipts/finding"
@@ -89,18 +90,33 @@ func (s *scan) eachJSON(in io.Reader, read func(canon.Value, *record)) (int, err
 
 // eachLine takes a record from each line, on all cores and in constant memory.
 func (s *scan) eachLine(in io.Reader, read func(*canon.Parser, []byte, *record)) error {
-	stream := lines.Map(in, lines.Options{MaxLine: 2 * MaxRecord}, func(text lines.Block, b *block) { b.fill(text, read) })
+	var givenUp atomic.Bool
+	stream := lines.Map(in, lines.Options{MaxLine: 2 * MaxRecord}, func(text lines.Block, b *block) {
+		if !givenUp.Load() {
+			b.fill(text, read)
+		}
+	})
 	defer stream.Close()
 	for {
 		b, err := stream.Next()
 		if err != nil {
 			return err
 		}
-		for i := range b.records {
-			s.take(&b.records[i])
+		for i := 0; i < len(b.records) && !givenUp.Load(); i++ {
+			if s.take(&b.records[i]); s.hopeless() {
+				s.remarks = append(s.remarks, "not checked: the rest of the file, after so many malformed records")
+				givenUp.Store(true)
+			}
 		}
 	}
 }
+
+// hopeless reports whether so much is malformed that checking on would tell nothing new.
+func (s *scan) hopeless() bool {
+	return s.failures[checkFormat] != nil && s.failures[checkFormat].Count() >= mostMalformed
+}
+
+const mostMalformed = 10_000
 
 func (s *scan) take(r *record) {
 	s.Receipts++

@@ -98,7 +98,7 @@ func (c *seguraiChecker) take(span *otel.Span, line int) {
 		r.malformed("duplicate_key", "the attribute %.80q appears twice", name)
 	}
 	if id := span.Attr("warrant.id"); warrant.In(span.Attr) {
-		w, err := warrant.Parse(func(name string) string { return c.keep(span.Attr(name)) })
+		w, err := warrant.Parse(func(name string) string { return c.hold(span.Attr(name)) })
 		if w.Line = line; err != nil {
 			r.malformed("bad_value", "%.200v", err)
 		} else {
@@ -114,8 +114,8 @@ func (c *seguraiChecker) take(span *otel.Span, line int) {
 	c.s.take(&r)
 }
 
-// keep copies text out of its span, into memory that a few warrants share.
-func (c *seguraiChecker) keep(text string) string {
+// hold copies text out of its span, into memory that a few warrants share.
+func (c *seguraiChecker) hold(text string) string {
 	if c.kept.Cap()-c.kept.Len() < len(text) {
 		c.kept.Reset()
 		c.kept.Grow(max(len(text), 2<<10))

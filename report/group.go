@@ -26,8 +26,8 @@ func Having(status finding.Status, findings []finding.Finding) []finding.Finding
 	return slices.Concat(rounds...)
 }
 
-// statuses are in the order in which a reader needs them.
-var statuses = []finding.Status{finding.Fail, finding.Unknown, finding.Pass, finding.NotApplicable}
+// Statuses are in the order in which a reader needs them.
+var Statuses = []finding.Status{finding.Fail, finding.Unknown, finding.Pass, finding.NotApplicable}
 
 var statusWords = map[finding.Status]string{
 	finding.Fail: "failed", finding.Unknown: "unknown", finding.Pass: "passed", finding.NotApplicable: "not applicable",
@@ -41,7 +41,7 @@ func Tally(findings []finding.Finding) string {
 		counts[f.Status]++
 	}
 	var parts []string
-	for _, status := range statuses {
+	for _, status := range Statuses {
 		if n := counts[status]; n > 0 {
 			parts = append(parts, strconv.Itoa(n)+" "+statusWords[status])
 		}

@@ -6,9 +6,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/chain"
 	"receipts/finding"
@@ -130,10 +127,4 @@ func (file *File) checkSources(in *input, r *chain.Result, opts Options) error {
 	}
 	file.Findings = append(file.Findings, result.At(in.path, result.Line))
 	return nil
-}
-
-// startsWithObject tells a JSON Lines log from the wreck of a chain.
-func startsWithObject(content string) bool {
-	first, _, whole := strings.Cut(content, "\n")
-	return strings.HasPrefix(first, "{") && (jsontext.Value(first).IsValid() || !whole && len(first) > headSize/2)
 }

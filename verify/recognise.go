@@ -96,6 +96,12 @@ func wreck(path, content string) bool {
 	return posesAs(path) == chainName && !startsWithObject(content)
 }
 
+// startsWithObject tells a JSON Lines log from the wreck of a chain.
+func startsWithObject(content string) bool {
+	first, _, whole := strings.Cut(content, "\n")
+	return strings.HasPrefix(first, "{") && (jsontext.Value(first).IsValid() || !whole && len(first) > headSize/2)
+}
+
 // check runs a kind's own checks, and those of the file's signature.
 func (in *input) check(k kind, opts Options) (file *File, err error) {
 	switch k.name {

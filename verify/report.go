@@ -65,11 +65,9 @@ func checkReport(in *input, opts Options) (*File, error) {
 	return file, nil
 }
 
-var everyStatus = []finding.Status{finding.Fail, finding.Unknown, finding.Pass, finding.NotApplicable}
-
 func (d ReportDetail) tally() string {
 	var counts []string
-	for _, status := range everyStatus {
+	for _, status := range report.Statuses {
 		if n := d.Counts[status]; n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", status))
 		}
@@ -123,7 +121,7 @@ type savedFinding struct {
 
 func (s *savedFinding) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	type fields savedFinding // without this method
-	if err := json.UnmarshalDecode(d, (*fields)(s), json.RejectUnknownMembers(false)); err != nil || s.Check != "" && slices.Contains(everyStatus, s.Status) {
+	if err := json.UnmarshalDecode(d, (*fields)(s), json.RejectUnknownMembers(false)); err != nil || s.Check != "" && slices.Contains(report.Statuses, s.Status) {
 		return err
 	}
 	return errors.New("a finding has no check, or no known status")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"receipts/attest"
 	"receipts/event"
 	"receipts/internal/text"
 )
@@ -16,10 +17,8 @@ import (
 // The two files of a pack that its manifest does not list.
 const (
 	Manifest  = "SHA256SUMS"
-	Signature = Manifest + bundleSuffix
+	Signature = Manifest + attest.Suffix
 )
-
-const bundleSuffix = ".sigstore.json"
 
 // MaxFiles is the most files that a pack may have.
 const MaxFiles = 100_000

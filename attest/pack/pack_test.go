@@ -128,3 +128,30 @@ func FuzzManifest(f *testing.F) {
 		}
 	})
 }
+
+// The fuzzer edits the tar, since almost no edit of a gzip stream gets past its checksum.
+func FuzzArchive(f *testing.F) {
+	f.Add(tarOf(f, regular(Manifest, line("a", "evidence")), regular("a", "evidence")))
+	zipper := gzip.NewWriter(nil)
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		var zipped bytes.Buffer
+		zipper.Reset(&zipped)
+		_, _ = zipper.Write(archive) // a bytes.Buffer takes every write
+		_ = zipper.Close()
+		p, err := Open(Archive(bytes.NewReader(zipped.Bytes()), int64(zipped.Len())), true)
+		if err != nil {
+			return
+		}
+		var found []Entry
+		contents, err := p.Check(func(name string, content io.Reader) error {
+			sum := sha256.New()
+			_, err := io.Copy(sum, content)
+			found = append(found, Entry{name, fmt.Sprintf("%x", sum.Sum(nil))})
+			return err
+		})
+		unlisted := func(e Entry) bool { return !slices.Contains(p.Entries, e) }
+		if err == nil && finding.Overall(contents.Findings) == finding.Pass && (len(found) != len(p.Entries) || slices.ContainsFunc(found, unlisted)) {
+			t.Errorf("%v passes for %v", found, p.Entries)
+		}
+	})
+}

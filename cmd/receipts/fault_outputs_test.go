@@ -3,7 +3,6 @@
 package main
 
 import (
-	"crypto/elliptic"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,8 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/sigstore/sigstore/pkg/cryptoutils"
 )
 
 // strace numbers each thread's calls, so the command keeps to one thread for
@@ -70,13 +67,9 @@ type overwrite struct {
 func TestAFaultAtEachStepOfEveryOutput(t *testing.T) {
 	needsStrace(t)
 	t.Parallel()
-	inputs := newWorkshop(t)
-	private, public, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil) // not encrypted, which is slow
-	inputs.must(err)
-	inputs.must(os.CopyFS(inputs.dir, os.DirFS("../../fixtures")))
-	for name, content := range map[string][]byte{"ci.key": private, "ci.pub": public, "1.log": connections(1, 9), "2.log": connections(1, 40)} {
-		inputs.write(name, content)
-	}
+	inputs := fixtureWorkshop(t)
+	inputs.write("1.log", connections(1, 9))
+	inputs.write("2.log", connections(1, 40))
 	inputs.ok(`receipts ingest 1.log --out 1.jsonl && receipts ingest 2.log --out 2.jsonl && receipts ingest runs/hooks.jsonl --out calls.jsonl &&
 		cp delta/before.yaml 1.yaml && cp delta/after.yaml 2.yaml && mkdir out`)
 	for name, args := range writes {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/elliptic"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"receipts/chain"
 	"receipts/internal/testenv"
@@ -25,6 +28,17 @@ type workshop struct {
 }
 
 func newWorkshop(t *testing.T) workshop { return workshop{t, t.TempDir()} }
+
+// fixtureWorkshop has the fixtures, and the pair ci.key and ci.pub.
+func fixtureWorkshop(t *testing.T) workshop {
+	w := newWorkshop(t)
+	w.must(os.CopyFS(w.dir, os.DirFS("../../fixtures")))
+	private, public, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil) // not encrypted, which is slow
+	w.must(err)
+	w.write("ci.key", private)
+	w.write("ci.pub", public)
+	return w
+}
 
 func (w workshop) must(err error) {
 	w.Helper()

@@ -68,6 +68,14 @@ func Explain(doc []byte, err error) error {
 	return err
 }
 
+// Cause is Explain for a caller that knows the place better.
+func Cause(doc []byte, err error) string {
+	if e, ok := errors.AsType[*Error](Explain(doc, err)); ok {
+		return e.Cause
+	}
+	return err.Error()
+}
+
 func blank(b []byte) bool { return len(bytes.TrimSpace(b)) == 0 }
 
 // syntaxCause words a fault, given the text from where it is.

@@ -1,9 +1,13 @@
 package strictjson
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
+	"testing/iotest"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 type sample struct {
@@ -61,6 +65,25 @@ func FuzzUnmarshal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, doc []byte) {
 		if e, ok := errors.AsType[*Error](UnmarshalClosed(doc, new(sample))); ok && (e.Line < 1 || e.Cause == "") {
 			t.Errorf("no place or cause: %+v", e)
+		}
+	})
+}
+
+// A Stream words and places a fault as Explain does, however its input is cut up.
+func FuzzStream(f *testing.F) {
+	for _, doc := range []string{"", "\n{\n\"a\": [1,\n NaN]}", "{\"a\": 1,\n\"a\": 2}", "\n\n[\n\"x\"\n]\n", "[\n1,\n"} {
+		f.Add([]byte(doc))
+	}
+	f.Fuzz(func(t *testing.T, doc []byte) {
+		s := NewStream(iotest.OneByteReader(bytes.NewReader(doc)), 1<<20)
+		_, line, got := s.Next()
+		_, want := jsontext.NewDecoder(bytes.NewBuffer(doc)).ReadValue()
+		if want == nil && (got != nil || line != LineAt(doc, int64(len(doc)-len(bytes.TrimLeft(doc, " \t\r\n"))))) {
+			t.Errorf("line %d, %v", line, got)
+		}
+		whole, _ := errors.AsType[*Error](Explain(doc, want))
+		if streamed, _ := errors.AsType[*Error](s.Explain(got)); whole != nil && (streamed == nil || streamed.Line != whole.Line || streamed.Pointer != whole.Pointer) {
+			t.Errorf("got %v, want %v", streamed, whole)
 		}
 	})
 }

@@ -69,9 +69,9 @@ type Run struct {
 	calls    []*call
 	open     map[[2]string]*call // by session and call id
 	ids      map[string]*call
-	sessions map[string]bool
-	orphans  int // outcomes whose call is not in the chain
-	repeats  int // calls that another source had shown already
+	session  string // of every call, or empty if they differ
+	orphans  int    // outcomes whose call is not in the chain
+	repeats  int    // calls that another source had shown already
 	interval observation.Interval
 	now      time.Time // of the latest receipt that had a time
 }
@@ -85,9 +85,9 @@ func Read(r io.Reader, opts Options) (*Run, error) {
 	case opts.Budget != nil && (*opts.Budget < 0 || *opts.Budget > MaxBudget):
 		return nil, fmt.Errorf("the budget must be from 0 to %d calls", MaxBudget)
 	}
-	run := &Run{opts: opts, open: map[[2]string]*call{}, ids: map[string]*call{}, sessions: map[string]bool{}}
+	run := &Run{opts: opts, open: map[[2]string]*call{}, ids: map[string]*call{}}
 	var err error
-	run.Chain, err = chain.Scan(r, chain.Options{Name: opts.Name, Visit: run.take})
+	run.Chain, err = chain.Scan(r, chain.Options{Name: opts.Name, Visit: run.take, Borrow: true})
 	if err == nil && run.Chain.Intact && len(run.calls) == 0 {
 		err = errors.New("the chain holds no tool call, so there is nothing to export")
 	}
@@ -97,25 +97,20 @@ func Read(r io.Reader, opts Options) (*Run, error) {
 	return run, nil
 }
 
+// take copies what it keeps of a receipt, which is only lent.
 func (run *Run) take(r *chain.Receipt) error {
 	if r.Type != chain.TypeEvent || r.Kind != event.Tool && r.Kind != event.Outcome {
 		return nil
 	}
 	seen, key := sighting{r.Seq, r.Hash, run.timeOf(&r.Event)}, [2]string{r.Session, r.Call}
 	c := run.open[key]
-	if first := run.ids[r.Call]; r.Kind == event.Tool && first.repeatedBy(&r.Event) {
-		c, run.open[key] = first, first
-		run.repeats++
-	} else if r.Kind == event.Tool {
-		if len(run.calls) == maxCalls {
+	if r.Kind == event.Tool {
+		if c = run.begin(r, seen); len(run.calls) > maxCalls {
 			return fmt.Errorf("more than the limit of %d tool calls", maxCalls)
 		}
-		c = &call{id: run.attemptID(r), begun: seen, source: r.Source}
-		if neverRecurs(c.id) {
-			c.content = content(&r.Event)
+		if r.Outcome == "" {
+			run.open[[2]string{strings.Clone(r.Session), strings.Clone(r.Call)}] = c
 		}
-		run.ids[c.id] = c
-		run.calls, run.open[key], run.sessions[r.Session] = append(run.calls, c), c, true
 	}
 	switch {
 	case c == nil:
@@ -127,6 +122,25 @@ func (run *Run) take(r *chain.Receipt) error {
 		c.ended, c.outcome = seen, event.Refused
 	}
 	return nil
+}
+
+// begin returns the call that a tool receipt starts, or repeats.
+func (run *Run) begin(r *chain.Receipt, seen sighting) *call {
+	if first := run.ids[r.Call]; first.repeatedBy(&r.Event) {
+		run.repeats++
+		return first
+	}
+	c := &call{id: run.attemptID(r), begun: seen, source: r.Source}
+	if neverRecurs(c.id) {
+		c.content = content(&r.Event)
+	}
+	if len(run.calls) == 0 {
+		run.session = strings.Clone(r.Session)
+	} else if r.Session != run.session {
+		run.session = ""
+	}
+	run.calls, run.ids[c.id] = append(run.calls, c), c
+	return c
 }
 
 // timeOf returns an event's time, or else that of the last call or outcome that had one.
@@ -151,7 +165,7 @@ func (run *Run) attemptID(r *chain.Receipt) string {
 	for n := 0; !fits(id) || run.ids[id] != nil; n++ {
 		id = fmt.Sprintf("receipt-%d%s", r.Seq, strings.Repeat("'", n))
 	}
-	return strings.Clone(id) // or it would keep its whole receipt alive
+	return strings.Clone(id)
 }
 
 // fits reports whether s is text as a bundle defines it.

@@ -41,18 +41,13 @@ func (run *Run) frame() *observation.Frame {
 		Schema: 1, Ordering: "EXPLICIT_SEQUENCE", EvidenceClass: class, Interval: run.interval, MaxAgeSeconds: oneDay,
 		Source: observation.Source{Repository: notShown, Revision: noRevision, Tree: noRevision, ExporterSchema: "receipts.bundle/1", Python: notShown},
 		Journey: observation.Journey{
-			Tenant: notShown, Session: notShown, Action: action, Run: orNotShown(header.RunID), Step: notShown, Stage: notShown,
+			Tenant: notShown, Session: orNotShown(run.session), Action: action, Run: orNotShown(header.RunID), Step: notShown, Stage: notShown,
 			Plan: noDigest, Generation: run.Chain.Head.String(), PolicyEpoch: orNotShown(header.Policy),
 		},
 		Claims: observation.Claims{UIStatus: "unknown"},
 	}
 	if len(header.Commit) == len(noRevision) && strings.Trim(header.Commit, "0123456789abcdef") == "" {
 		f.Source.Revision = header.Commit
-	}
-	if len(run.sessions) == 1 {
-		for session := range run.sessions {
-			f.Journey.Session = orNotShown(session)
-		}
 	}
 	if run.opts.Budget != nil {
 		f.Accounting = &observation.Accounting{ContractID: "given-at-export", Action: action, Unit: "calls", Limit: *run.opts.Budget, HistoryComplete: run.complete()}
