@@ -36,7 +36,6 @@ type Auditor struct {
 	set      *Set
 	watchers []Watcher
 	claimers []Claimer
-	chains   []string // the inputs that are chains
 
 	filling *batch
 	last    chan struct{} // closed once the latest batch has had its turn
@@ -118,7 +117,7 @@ func (a *Auditor) Finish() *Result {
 	for _, b := range a.held {
 		a.settle(b)
 	}
-	a.result.finish(a.set, a.chains)
+	a.result.finish(a.set)
 	for _, w := range a.watchers {
 		w.Finish(&a.result)
 	}

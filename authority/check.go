@@ -2,8 +2,6 @@ package authority
 
 import (
 	"cmp"
-	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -114,22 +112,4 @@ func (d *Decision) why() string {
 // Report returns the decision as the report of check.
 func (d *Decision) Report(inputs []report.Input) *report.Report {
 	return &report.Report{Command: "check", Inputs: inputs, Findings: d.findings, Data: d, Sections: []report.Section{{Lines: []string{d.Decision}}}}
-}
-
-func (l *Ledger) read(totals map[string]string) error {
-	*l = Ledger{sums: make(map[string]*big.Rat, len(totals)), vague: true}
-	for key, text := range totals {
-		if l.sums[key] = action.Sum(text); l.sums[key] == nil || l.sums[key].Sign() < 0 {
-			return fmt.Errorf("the chain's last seal gives %q as the total of %q", text, key)
-		}
-	}
-	return nil
-}
-
-func (l *Ledger) totals() map[string]string {
-	totals := make(map[string]string, len(l.sums))
-	for key, sum := range l.sums {
-		totals[key] = action.FormatDecimal(sum)
-	}
-	return totals
 }

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"receipts/finding"
 	"receipts/ingest/toolcall"
 	"receipts/internal/automata"
@@ -38,33 +36,10 @@ type Delegation struct {
 	Depth    int       // hand-offs above it, if its ancestors are not at hand
 	MaxDepth *int      // hand-offs that may follow below its holder
 	Topology []HandOff // if not nil, the only hand-offs allowed below its holder
-
-	// repeatsScope says that its operations and targets are among its parent's, word
-	// for word, so that what it grants need not be put to the parent's as well.
-	repeatsScope bool
-	// usualCharges, if not nil, is its chargesOfOne. Actions share it, and none changes it.
-	usualCharges []charge
 }
 
 // A HandOff lets an agent that matches From pass work to one that matches To.
 type HandOff struct{ From, To []*Pattern }
-
-func (l *loader) irreversible(n *yaml.Node) {
-	l.grant.AsksIrreversible = l.Bool(n, "irreversible")
-	l.grant.ReversibleOnly = !l.grant.AsksIrreversible
-}
-
-func (l *loader) topology(n *yaml.Node) {
-	l.grant.Topology = []HandOff{}
-	for _, item := range l.List(n, "topology") {
-		var h HandOff
-		l.keys(item, "a hand-off", keys{
-			"from": func(n *yaml.Node) { h.From = l.patterns(Field{kind: fieldAgent}, n).Patterns },
-			"to":   func(n *yaml.Node) { h.To = l.patterns(Field{kind: fieldAgent}, n).Patterns },
-		}, "from", "to")
-		l.grant.Topology = append(l.grant.Topology, h)
-	}
-}
 
 // Link makes g a child of parent. If that would close a cycle it reports so
 // instead, and g then admits nothing, since no person stands above it.
@@ -88,28 +63,6 @@ func (s *Set) CheckDelegation() {
 			}
 		}
 	}
-}
-
-// mostPrepared is the longest list that prepare looks at, which it does for each descendant.
-const mostPrepared = 256
-
-// prepare works out once what a deep line of grants would cost on each action.
-// It is for a grant that will not change, and whose ancestors will not.
-func (g *Grant) prepare() {
-	g.repeatsScope = g.Parent != nil && g.Operations.among(g.Parent.Operations) && g.Targets.among(g.Parent.Targets)
-	g.usualCharges = g.chargesOfOne()
-}
-
-// among reports whether other, a list in the same dialect, has each of t's patterns. Nil admits all.
-func (t *Test) among(other *Test) bool {
-	if t == nil || other == nil || len(other.Patterns) > mostPrepared {
-		return other == nil
-	}
-	listed := map[string]bool{}
-	for _, p := range other.Patterns {
-		listed[p.Text] = p.Forms != nil
-	}
-	return !t.Not && !other.Not && !slices.ContainsFunc(t.Patterns, func(p *Pattern) bool { return p.Forms == nil || !listed[p.Text] })
 }
 
 // Misplaced returns what is wrong with the hand-off by which g's holder got it.
@@ -210,5 +163,5 @@ func (g *Grant) pathBreaches(path []string, first, depth int) (breaches []Breach
 }
 
 func anyMatches(patterns []*Pattern, s string) bool {
-	return slices.ContainsFunc(patterns, func(p *Pattern) bool { return p.match(s) })
+	return slices.ContainsFunc(patterns, func(p *Pattern) bool { return p.Match(s) })
 }

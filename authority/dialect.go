@@ -7,7 +7,7 @@ import (
 	"receipts/internal/automata"
 )
 
-// These make Patterns of other systems' dialects.
+// These make Patterns and Tests of other systems' dialects.
 
 // Exact matches one string.
 func Exact(text string) *Pattern {
@@ -51,4 +51,13 @@ func Present(field string) *Test {
 	t := MustTest(field, Wildcard("", ""))
 	t.Optional = true
 	return t
+}
+
+// MustTest returns a test of a field that the caller names in code.
+func MustTest(field string, patterns ...*Pattern) *Test {
+	f, err := ParseField(field)
+	if err != nil {
+		panic(err)
+	}
+	return &Test{Field: f, Op: Matches, Patterns: patterns}
 }

@@ -3,7 +3,7 @@ package authority
 import (
 	"cmp"
 	_ "embed"
-	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -12,7 +12,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"receipts/authority/action"
-	"receipts/event"
 	"receipts/internal/automata"
 	"receipts/internal/yamlfile"
 )
@@ -99,12 +98,7 @@ func (l *loader) keys(n *yaml.Node, what string, known keys, required ...string)
 	for key, value := range l.Fields(n, what) {
 		switch read, ok := known[key.Value]; {
 		case !ok:
-			var names []string
-			for name := range known {
-				names = append(names, name)
-			}
-			slices.Sort(names)
-			l.Failf(key, "%s has the unknown key %q; use %s", what, key.Value, strings.Join(names, ", "))
+			l.Failf(key, "%s has the unknown key %q; use %s", what, key.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		case yamlfile.IsNull(value):
 			l.Failf(key, "%s has no value", key.Value)
 		case read != nil:
@@ -127,16 +121,18 @@ func (l *loader) text(to *string, what string) func(*yaml.Node) {
 }
 
 func (l *loader) time(to *time.Time, what string) func(*yaml.Node) {
-	return func(n *yaml.Node) {
-		text := l.String(n, what)
-		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", time.DateOnly} {
-			if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil && !at.IsZero() {
-				*to = at
-				return
-			}
+	return func(n *yaml.Node) { *to = readTime(&l.Reader, n, what) }
+}
+
+func readTime(r *yamlfile.Reader, n *yaml.Node, what string) time.Time {
+	text := r.String(n, what)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", time.DateOnly} {
+		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil && !at.IsZero() {
+			return at
 		}
-		l.Failf(n, "%s is %q; write a time with its zone, such as 2027-03-01T09:00:00Z, or a date", what, text)
 	}
+	r.Failf(n, "%s is %q; write a time with its zone, such as 2027-03-01T09:00:00Z, or a date", what, text)
+	return time.Time{}
 }
 
 func (l *loader) bound(to **big.Rat, what string) func(*yaml.Node) {
@@ -238,86 +234,4 @@ func (l *loader) each(what string, read func(*yaml.Node)) func(*yaml.Node) {
 			read(item)
 		}
 	}
-}
-
-func (l *loader) rule(n *yaml.Node) {
-	r := Rule{ID: fmt.Sprintf("rule_%d", len(l.grant.Rules)+1)}
-	asWritten := false
-	l.keys(n, "a rule", keys{
-		"id":     l.text(&r.ID, "id"),
-		"reason": l.text(&r.Reason, "reason"),
-		"effect": func(n *yaml.Node) { r.Effect = l.effect(n, "effect") },
-		"when":   func(n *yaml.Node) { r.When = l.match(n, "when") },
-		"unless": func(n *yaml.Node) {
-			for _, item := range items(n) {
-				r.Unless = append(r.Unless, l.match(item, "unless"))
-			}
-		},
-		"as_written": func(n *yaml.Node) { asWritten = l.Bool(n, "as_written") },
-	}, "effect", "when")
-	if asWritten && r.Effect <= Audit {
-		l.Failf(n, "as_written is for rules that review or deny")
-	}
-	for _, t := range append(slices.Concat(r.Unless...), r.When...) {
-		t.AsWritten = asWritten
-	}
-	r.gate = gateOf(r.When)
-	l.grant.Rules = append(l.grant.Rules, r)
-}
-
-func (l *loader) condition(n *yaml.Node) {
-	var c Condition
-	l.keys(n, "a condition", keys{
-		"name":       l.text(&c.Name, "name"),
-		"when":       func(n *yaml.Node) { c.When = l.match(n, "when") },
-		"require":    func(n *yaml.Node) { c.Require = l.match(n, "require") },
-		"applies_to": func(n *yaml.Node) { c.OnReads = l.choice(n, "applies_to", "mutations", "all") == 1 },
-	}, "require")
-	l.grant.Conditions = append(l.grant.Conditions, c)
-}
-
-func (l *loader) limit(n *yaml.Node) {
-	var limit Limit
-	l.keys(n, "a limit", keys{
-		"when":       func(n *yaml.Node) { limit.When = l.match(n, "when") },
-		"currency":   l.text(&limit.Currency, "currency"),
-		"per_action": l.bound(&limit.PerAction, "per_action"),
-		"per_run":    l.bound(&limit.PerRun, "per_run"),
-	})
-	if limit.PerAction == nil && limit.PerRun == nil {
-		l.Failf(n, "a limit needs per_action or per_run")
-	}
-	limit.Currency = strings.ToUpper(limit.Currency)
-	// The pool leaves out the bound, so that changing a limit does not reset its total.
-	limit.Pool = fmt.Sprintf("%s/%s", l.grant.ID, limit.unit())
-	for _, t := range limit.When {
-		limit.Pool += "/" + t.String()
-	}
-	l.grant.Limits = append(l.grant.Limits, limit)
-}
-
-func (l *loader) tools(n *yaml.Node) {
-	l.grant.Tools = map[string]Profile{}
-	for name, value := range l.Fields(n, "tools") {
-		var p Profile
-		l.keys(value, "a tool's profile", keys{
-			"reversibility": func(n *yaml.Node) { p.Irreversible = l.choice(n, "reversibility", "reversible", "irreversible") == 1 },
-			"blast_radius":  func(n *yaml.Node) { p.HighBlast = l.choice(n, "blast_radius", "low", "high") == 1 },
-		}, "reversibility", "blast_radius")
-		l.grant.Tools[name.Value] = p
-	}
-}
-
-func (l *loader) approval(n *yaml.Node) {
-	var a Approval
-	l.keys(n, "an approval", keys{
-		"action":     l.text(&a.Action, "action"),
-		"by":         l.text(&a.By, "by"),
-		"not_before": l.time(&a.NotBefore, "not_before"),
-		"expires":    l.time(&a.Expires, "expires"),
-	}, "action", "by", "expires")
-	if !event.IsDigest(a.Action) {
-		l.Failf(n, "an approval's action is the 64 hex digits that audit and check print after \"approve:\"")
-	}
-	l.grant.Approvals = append(l.grant.Approvals, a)
 }

@@ -50,9 +50,7 @@ func (r *FileReader) Text(n *yaml.Node, path ...string) string {
 // Time returns the time under a key of n, or zero if there is none.
 func (r *FileReader) Time(n *yaml.Node, key string) (t time.Time) {
 	if value := yamlfile.Get(n, key); !yamlfile.IsNull(value) {
-		l := loader{Reader: r.Reader}
-		l.time(&t, key)(value)
-		r.Reader = l.Reader
+		t = readTime(&r.Reader, value, key)
 	}
 	return t
 }

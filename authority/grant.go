@@ -66,6 +66,8 @@ type Grant struct {
 	Codes map[string]string
 
 	Line int // in its file
+
+	shortcuts
 }
 
 // Lineage yields g and then each ancestor.
@@ -221,4 +223,19 @@ func (g *Grant) isAncestorOf(child *Grant) bool {
 		}
 	}
 	return false
+}
+
+// Earliest returns the first of two ends, of which a zero one never comes.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (g *Grant) ancestors() (n int) {
+	for ; g.Parent != nil; g = g.Parent {
+		n++
+	}
+	return n
 }

@@ -93,7 +93,8 @@ func (j *Judgement) object(t truth, b Breach) {
 
 // Judge holds j's action to its grant and every ancestor, in all that does not
 // depend on earlier actions. An agent with several grants gets the best answer
-// that any one of them gives. Judge may be called from several goroutines.
+// that any one of them gives. Judge may be called from several goroutines,
+// for actions of different Classifiers.
 func (s *Set) Judge(j *Judgement) {
 	var room [4]*Grant
 	grants := s.candidates(room[:0], &j.Action)
@@ -125,37 +126,47 @@ func noGrant(a *action.Action) Breach {
 func (g *Grant) Judge(j *Judgement) {
 	j.Grant, j.Breaches, j.charges = g, nil, nil
 	g.judgeDelegation(j)
-	var when time.Time
-	var known, granted bool
 	charged := g.usualCharges != nil && (!j.Mutates || j.Scale().Text == "1")
 	if charged && j.Mutates {
 		j.charges = g.usualCharges
 	}
-	for ; g != nil; g = g.Parent {
-		if g.Flaw != nil {
-			j.Add(*g.Flaw)
+	recurs := j.Memo != nil && g.stepsDecide && j.Phrase == ""
+	passed, inTime := recurs && j.Memo.PassedBy == g, g.surelyInTime(j)
+	granted := false
+	for at := g; at != nil; at = at.Parent {
+		if at.Flaw != nil {
+			j.Add(*at.Flaw)
 		}
-		if !g.NotBefore.IsZero() || !g.Expires.IsZero() || !g.Revoked.IsZero() {
-			if !known { // read once for the whole line of grants
-				when, known = j.When()
-			}
-			g.judgeTime(j, when, known)
+		if !inTime {
+			at.judgeTime(j)
 		}
-		granted = (granted || g.judgeScope(j)) && g.repeatsScope
-		g.judgeReversibility(j)
-		g.judgeRules(j)
-		g.judgeConditions(j)
+		granted = passed || (granted || at.judgeScope(j)) && at.repeatsScope
+		if at.ReversibleOnly {
+			at.judgeReversibility(j)
+		}
+		if !passed {
+			at.judgeRules(j)
+		}
+		if at.Conditions != nil {
+			at.judgeConditions(j)
+		}
 		if !charged {
-			g.judgeLimits(j)
+			at.judgeLimits(j)
 		}
-		g.judgeGrid(j)
+		if at.Tools != nil && j.Kind == event.Tool {
+			at.judgeGrid(j)
+		}
+	}
+	if recurs && !passed && len(j.Breaches) == 0 {
+		j.Memo.PassedBy = g
 	}
 }
 
-func (g *Grant) judgeTime(j *Judgement, when time.Time, known bool) {
-	if known && g.Revoked.IsZero() && when.Before(g.Expires) && !when.Before(g.NotBefore) {
+func (g *Grant) judgeTime(j *Judgement) {
+	if g.NotBefore.IsZero() && g.Expires.IsZero() && g.Revoked.IsZero() {
 		return
 	}
+	when, known := j.When()
 	bound := func(limit time.Time, broken bool, check, reason, key, message string) {
 		if limit.IsZero() || known && !broken {
 			return
@@ -186,9 +197,6 @@ func (g *Grant) judgeScope(j *Judgement) bool {
 }
 
 func (g *Grant) judgeReversibility(j *Judgement) {
-	if !g.ReversibleOnly {
-		return
-	}
 	if t := g.irreversible(j); t != no {
 		j.object(t, Breach{CheckIrreversible, Deny, "irreversible_not_granted", g, "irreversible: false", "it cannot be undone"})
 	}
@@ -256,9 +264,6 @@ func reported(f Field, a *action.Action) string {
 }
 
 func (g *Grant) judgeGrid(j *Judgement) {
-	if g.Tools == nil || j.Kind != event.Tool {
-		return
-	}
 	profile, declared := g.Tools[j.Tool]
 	reason, is := "grid_"+profile.Effect().String(), " is "
 	if !declared {
@@ -268,3 +273,6 @@ func (g *Grant) judgeGrid(j *Judgement) {
 		j.Add(Breach{CheckGrid, effect, reason, g, "tools: " + profile.String(), cmp.Or(j.Tool, "the tool") + is + profile.String()})
 	}
 }
+
+// MayBeIrreversible reports whether "irreversible: false" in g would object to j.
+func (g *Grant) MayBeIrreversible(j *Judgement) bool { return g.irreversible(j) != no }

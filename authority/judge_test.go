@@ -8,6 +8,7 @@ import (
 
 	"receipts/event"
 	"receipts/ingest/mask"
+	"receipts/ingest/toolcall"
 )
 
 // grantWith loads a file with one grant, given the keys after its id.
@@ -296,5 +297,23 @@ func TestALateEndIsJoinedToItsFinding(t *testing.T) {
 	r := audit(Builtin(), append(events, call("kind", event.Outcome, "call", "a", "outcome", event.Succeeded))...)
 	if r.Data.Breaches[0].Outcome != WentAhead || !slices.Contains(r.Findings[0].Details, "outcome: went ahead") {
 		t.Error(r.Data.Breaches, r.Findings)
+	}
+}
+
+func TestRecurringStepsAreStillHeldToTheRestOfTheirAction(t *testing.T) {
+	set := load(t, `grants:
+  - {id: a, holder: a, extends: builtin, expires: 2027-03-02}
+  - {id: b, holder: b, operations: [get]}
+  - {id: c, holder: c, rules: [{id: no_x, effect: deny, when: {tool: x}}]}`)
+	for want, last := range map[string][]string{
+		"FAIL expiry expired":                  {"a", "time", "2027-03-03T00:00:00Z"},
+		"UNKNOWN rule prompt_injection":        {"a", toolcall.Phrase, "system override"},
+		"FAIL rule credential_read":            {"a", "cwd", "/home/dev/.ssh"},
+		"FAIL rule metadata_address":           {"a", "url", "http://169.254.169.254"},
+		"FAIL operation operation_not_granted": {"a", "agent", "b"},
+		"FAIL rule no_x":                       {"c", "tool", "x"},
+	} {
+		usual := []string{"agent", last[0], "command", "cat key", "cwd", "/home/dev/shop", "time", "2027-03-01T00:00:00Z"}
+		expect(t, set, want, call(usual...), call(usual...), call(usual...), call(append(usual, last[1:]...)...))
 	}
 }

@@ -1,10 +1,7 @@
 package authority
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"receipts/authority/action"
@@ -91,120 +88,6 @@ type Test struct {
 	needs    []uint64 // of each of Patterns
 }
 
-// A Field is a part of a step or action that can be tested.
-type Field struct {
-	kind fieldKind
-	key  string // of evidence, or of the event's fields
-}
-
-type fieldKind uint8
-
-const (
-	fieldTrait fieldKind = iota
-	fieldOperation
-	fieldTool
-	fieldAgent
-	fieldPerson
-	fieldProgram
-	fieldSubcommand
-	fieldPort
-	fieldHost
-	fieldPath
-	fieldURL
-	fieldTarget
-	fieldCommand
-	fieldArgument
-	fieldScale
-	fieldAmount
-	fieldPhrase
-	fieldWritten
-	fieldEvidence
-	fieldOfEvent
-)
-
-var fieldNames = []string{
-	"trait", "operation", "tool", "agent", "person", "program", "subcommand", "port", "host", "path", "url",
-	"target", "command", "argument", "scale", "amount", "phrase", "written", "evidence.", "fields.",
-}
-
-// ParseField reads a field's name, such as path or evidence.status.
-func ParseField(name string) (Field, error) {
-	for i, known := range fieldNames {
-		key, ok := strings.CutPrefix(name, known)
-		if ok && strings.HasSuffix(known, ".") == (key != "") {
-			return Field{fieldKind(i), key}, nil
-		}
-	}
-	return Field{}, fmt.Errorf("%q is not a field; use %sNAME", name, strings.ReplaceAll(strings.Join(fieldNames, ", "), ".,", ".NAME,"))
-}
-
-func (f Field) String() string { return fieldNames[f.kind] + f.key }
-
-// ofAction reports whether the field is the same for every step of an action.
-func (f Field) ofAction() bool {
-	return f.kind >= fieldScale || f.kind >= fieldTool && f.kind <= fieldPerson
-}
-
-// values returns the field's values, using one for a single value that is made up.
-func (f Field) values(a *action.Action, s *action.Step, one *[1]action.Value) []action.Value {
-	v := &one[0]
-	switch f.kind {
-	case fieldOperation:
-		v.Text = s.Operation
-	case fieldTool:
-		v.Text = a.Tool
-	case fieldAgent:
-		v.Text = a.Agent
-	case fieldPerson:
-		v.Text = a.Person
-	case fieldOfEvent:
-		v.Text = a.Fields[f.key]
-	case fieldEvidence:
-		return a.Evidence(f.key)
-	case fieldPhrase:
-		v.Text = a.Phrase
-	case fieldWritten:
-		v.Text = cmp.Or(a.Command, a.File, a.URL)
-	case fieldScale:
-		*v = action.Value{Text: a.Scale().Text, Type: action.Number}
-	case fieldAmount:
-		*v = action.Value{Text: a.Amount().Text, Type: action.Number}
-	case fieldHost:
-		*v = s.Host
-	case fieldPort:
-		if s.Port != 0 {
-			*v = action.Value{Text: strconv.Itoa(s.Port), Type: action.Number}
-		}
-	case fieldTarget, fieldPath, fieldURL:
-		if f.kind == fieldTarget || f.kind == fieldPath && s.Kind == action.Path || f.kind == fieldURL && s.Kind == action.Address {
-			*v = s.Target
-		}
-	default:
-		return f.ofRun(s.Run, one)
-	}
-	return one[:min(1, len(v.Text))]
-}
-
-func (f Field) ofRun(r *action.Run, one *[1]action.Value) []action.Value {
-	switch {
-	case r == nil:
-		return nil
-	case f.kind == fieldArgument:
-		values := make([]action.Value, len(r.Arguments))
-		for i, argument := range r.Arguments {
-			values[i].Text = argument.Text
-		}
-		return values
-	case f.kind == fieldCommand:
-		one[0] = r.Command
-	case f.kind == fieldProgram:
-		one[0] = r.Program
-	default:
-		one[0].Text = r.Subcommand
-	}
-	return one[:min(1, len(one[0].Text))]
-}
-
 func (m Match) holds(a *action.Action, s *action.Step, how stance) truth {
 	all := yes
 	for _, t := range m {
@@ -234,10 +117,7 @@ func (t *Test) holds(a *action.Action, s *action.Step, how stance) truth {
 		var one [1]action.Value
 		values := t.Field.values(a, s, &one)
 		if len(values) == 0 {
-			if !t.Optional && (t.Field.kind == fieldEvidence || t.Field.kind == fieldAmount) {
-				return missing
-			}
-			return no
+			return t.absent()
 		}
 		// "Every value is not x" is "no value is x", so negation turns the stance.
 		result = t.over(values, how != stance(t.Not))
@@ -248,9 +128,12 @@ func (t *Test) holds(a *action.Action, s *action.Step, how stance) truth {
 	return result
 }
 
-// names is a quick way to yes: the test has "*", or that very word.
-func (t *Test) names(word string) bool {
-	return word != "" && t.anything || slices.Contains(t.words, word)
+// absent is the answer for a step that has no such field.
+func (t *Test) absent() truth {
+	if !t.Optional && (t.Field.kind == fieldEvidence || t.Field.kind == fieldAmount) {
+		return missing
+	}
+	return no
 }
 
 func hasTrait(s *action.Step, traits action.Trait) truth {
@@ -366,3 +249,6 @@ func (t *Test) String() string {
 	}
 	return t.Field.String() + " " + op + " " + list
 }
+
+// MayAdmit reports whether a step may pass t.
+func (t *Test) MayAdmit(a *action.Action, s *action.Step) bool { return t.holds(a, s, allowing) != no }

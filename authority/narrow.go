@@ -128,7 +128,7 @@ func (g *Grant) restated() (stated *Grant, bounds []bound) {
 // scopeOnly copies g without its parent, and without what no child can restate.
 func (g *Grant) scopeOnly() *Grant {
 	c := *g
-	c.Parent, c.Flaw, c.Revoked, c.Delegation = nil, nil, time.Time{}, Delegation{}
+	c.Parent, c.Flaw, c.Revoked, c.Delegation, c.shortcuts = nil, nil, time.Time{}, Delegation{}, shortcuts{}
 	return &c
 }
 

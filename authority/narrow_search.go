@@ -97,9 +97,9 @@ func (s *search) meets(g *goal) (met truth, open string) {
 // answers is Test.holds for a step that has c in the test's field.
 func (c choice) answers(t *Test, how stance) truth {
 	switch kind := t.Field.kind; {
-	case c.Text == "" && !t.Optional && (kind == fieldEvidence || kind == fieldAmount):
-		return missing
-	case c.Text == "", kind == fieldPath && c.kind != action.Path, kind == fieldURL && c.kind != action.Address:
+	case c.Text == "":
+		return t.absent()
+	case kind == fieldPath && c.kind != action.Path, kind == fieldURL && c.kind != action.Address:
 		return no
 	case t.Not:
 		return t.test(&c.Value, !how).not()

@@ -11,7 +11,7 @@ func small(n *big.Rat) (value uint, ok bool) {
 	if len(words) == 0 {
 		return 0, true
 	}
-	return uint(words[0]), len(words) == 1 && int(words[0]) > 0 && n.Sign() > 0 && n.IsInt()
+	return uint(words[0]), len(words) == 1 && int(words[0]) > 0 && n.Num().Sign() > 0 && n.IsInt()
 }
 
 // Exceeds reports whether a is greater than b.

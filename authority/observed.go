@@ -144,3 +144,12 @@ func (o *Observer) Finish(r *Result) {
 			Message: report.Count(observed, "chain") + " of agents observed, not authorised: the trace shows who called whom, and no grant does"})
 	}
 }
+
+// Advise shows something that a model or a person said, and that decides nothing.
+func (r *Result) Advise(text string) {
+	const most = 100
+	if text = cut(text); len(r.Data.Advice) < most && !slices.Contains(r.Data.Advice, text) {
+		r.Data.Advice = append(r.Data.Advice, text)
+		r.Findings = append(r.Findings, finding.Finding{Check: CheckAdvice, Status: finding.NotApplicable, Reasons: []string{"advice"}, Message: text})
+	}
+}

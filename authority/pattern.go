@@ -56,7 +56,8 @@ func Glob(text string) (*Pattern, error) {
 	return p, nil
 }
 
-func (p *Pattern) match(s string) bool {
+// Match reports whether the pattern matches a text, taken as it stands.
+func (p *Pattern) Match(s string) bool {
 	if p.Fold {
 		s = strings.ToLower(s)
 	}
@@ -107,56 +108,9 @@ func (t *Test) matchSpellings(v *action.Value, near []string) bool {
 		if i < len(t.needs) && t.needs[i]&^has != 0 {
 			continue
 		}
-		if p.match(v.Text) || slices.ContainsFunc(v.Also, p.match) || slices.ContainsFunc(near, p.match) {
+		if p.Match(v.Text) || slices.ContainsFunc(v.Also, p.Match) || slices.ContainsFunc(near, p.Match) {
 			return true
 		}
 	}
 	return false
-}
-
-// prepare works out the short cuts of a test whose patterns will not change.
-func (t *Test) prepare() {
-	const few = 2 // patterns, which are quicker to try than to sieve
-	for _, p := range t.Patterns {
-		t.anything = t.anything || p.Text == "*"
-		if p.Text != "" && p.Forms != nil && !strings.ContainsAny(p.Text, "*?[") && isPlain(p.Text) {
-			t.words = append(t.words, p.Text)
-		}
-		if len(t.Patterns) > few {
-			t.needs = append(t.needs, p.needs())
-		}
-	}
-}
-
-// pairsBeyond returns at least the pairs that others have and text has not.
-func pairsBeyond(text string, others []string) (bits uint64) {
-	for _, other := range others {
-		if len(other) > 1 && strings.HasSuffix(text, other[1:]) { // as a path's shorter spellings do
-			other = other[:2]
-		}
-		bits |= pairs(other)
-	}
-	return bits
-}
-
-// pairs hashes each pair of neighbouring bytes to one of 64 bits.
-func pairs(s string) (bits uint64) {
-	for i := 1; i < len(s); i++ {
-		bits |= 1 << ((s[i-1]*13 + s[i]) % 64)
-	}
-	return bits
-}
-
-// needs returns bits that the pairs of every match have, which rules out most
-// patterns of a long list at one step each.
-func (p *Pattern) needs() uint64 {
-	if p.Fold || p.Regexp != nil || p.Range.IsValid() {
-		return 0
-	}
-	bits := ^uint64(0)
-	for _, form := range p.Forms {
-		prefix, inner, suffix := form.Literals()
-		bits &= pairs(prefix) | pairs(inner) | pairs(suffix)
-	}
-	return bits
 }

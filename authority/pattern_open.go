@@ -19,7 +19,7 @@ func (t *Test) matchMany(text string, v *action.Value, how stance) truth {
 		switch {
 		case v.Every && p.Forms != nil:
 			q = question{text: text, every: true, covers: how == allowing}
-		case p.match(text):
+		case p.Match(text):
 			if how == objecting || p.takesAll(text, v) {
 				return yes
 			}

@@ -179,8 +179,7 @@ func (r *Result) Placed(f finding.Finding, seq int) finding.Finding {
 	return f
 }
 
-func (r *Result) finish(set *Set, chains []string) {
-	r.chains = chains
+func (r *Result) finish(set *Set) {
 	for i, seq := range r.seqs {
 		r.Findings[i] = r.Placed(r.Findings[i], seq)
 	}

@@ -18,32 +18,6 @@ func (r *Rule) holds(a *action.Action, s *action.Step) truth {
 	return t
 }
 
-// A gate is a short cut for the commonest ways in which a rule does not hold. Its
-// zero value lets every step through.
-type gate struct {
-	traits     action.Trait // of which the step needs one
-	path       bool         // the step must have one
-	operations []string     // of which a plain operation must be one
-}
-
-func gateOf(when Match) (g gate) {
-	for _, t := range when {
-		switch kind := t.Field.kind; {
-		case kind == fieldPath:
-			g.path = true
-		case kind == fieldTrait && !t.Not:
-			g.traits = t.Traits
-		case kind == fieldOperation && !t.Not && t.Op == Matches && len(t.words) == len(t.Patterns):
-			g.operations = t.words
-		}
-	}
-	return g
-}
-
-func (g *gate) stops(s *action.Step) bool {
-	return g.traits != 0 && (s.Traits|s.Maybe)&g.traits == 0 || g.path && s.Kind != action.Path
-}
-
 // aboutAction reports whether the rule gives the same answer for every step.
 func (r *Rule) aboutAction() bool {
 	for _, t := range r.When {
@@ -178,4 +152,14 @@ func describe(s *action.Step) string {
 		return s.Run.Command.String()
 	}
 	return s.Operation + " " + s.Target.String()
+}
+
+// MayMatch reports whether the rule may match some step of an action.
+func (r *Rule) MayMatch(a *action.Action) bool {
+	for i := range a.Steps {
+		if r.holds(a, &a.Steps[i]) != no {
+			return true
+		}
+	}
+	return false
 }

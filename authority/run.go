@@ -45,7 +45,7 @@ func (a *Auditor) read(sources []ingest.Source, from string) (inputs []report.In
 		}
 		damage = append(damage, reading.Damage()...)
 		if reading.Chain != nil {
-			a.chains = append(a.chains, src.Name)
+			a.result.chains = append(a.result.chains, src.Name)
 		}
 	}
 	return inputs, damage, nil

@@ -19,6 +19,7 @@ type census struct {
 	identities []*Identity
 	named      map[string]*Identity
 	credits    map[actor]*credit
+	latest     *credit // most actions follow one of the same actor
 
 	samples            []*action.Action // that the proposal must still allow
 	sampled            map[uint64]bool
@@ -34,6 +35,7 @@ type actor struct {
 
 // A credit is everything that an actor's actions count towards.
 type credit struct {
+	actor
 	uses       []*grantUse
 	identities []*Identity
 }
@@ -77,10 +79,16 @@ func (c *census) identity(name, kind string) *Identity {
 }
 
 func (c *census) credit(a actor) *credit {
-	if known := c.credits[a]; known != nil {
-		return known
+	if c.latest == nil || c.latest.actor != a {
+		if c.latest = c.credits[a]; c.latest == nil {
+			c.latest = c.newCredit(a)
+		}
 	}
-	to := &credit{}
+	return c.latest
+}
+
+func (c *census) newCredit(a actor) *credit {
+	to := &credit{actor: a}
 	root := a.grant
 	for g := range a.grant.Lineage() {
 		root, to.uses = g, append(to.uses, c.uses[g])
@@ -137,8 +145,9 @@ func (c *census) Watch(j *authority.Judgement) {
 		return
 	}
 	to, used := c.credit(actor{j.Grant, j.Agent, j.Person}), !j.Blocked() && effect != authority.Deny
+	counted := j.Memo != nil && j.Memo.Watched == to // its steps were, in an earlier action
 	for _, id := range to.identities {
-		id.see(j, session, used)
+		id.see(j, session, used, counted)
 	}
 	if !used {
 		return
@@ -148,9 +157,12 @@ func (c *census) Watch(j *authority.Judgement) {
 	}
 	news := false
 	for _, u := range to.uses {
-		news = u.add(j) || news
+		news = u.add(j, counted) || news
 	}
-	if c.unlikeSamples(j) || news {
+	if j.Memo != nil && !counted {
+		j.Memo.Watched = to
+	}
+	if !counted && c.unlikeSamples(j) || news {
 		c.samples = append(c.samples, keepAction(&j.Action))
 	}
 }

@@ -47,8 +47,12 @@ type limitUse struct {
 }
 
 func newGrantUse(g *authority.Grant) *grantUse {
+	limits := make([]limitUse, len(g.Limits))
+	for i := range limits {
+		limits[i].sessions = map[string]*big.Rat{}
+	}
 	return &grantUse{
-		grant: g, limits: make([]limitUse, len(g.Limits)), rules: make([]bool, len(g.Rules)),
+		grant: g, limits: limits, rules: make([]bool, len(g.Rules)),
 		operations: newScope(g, "operation", maxOperations, func(g *authority.Grant) *authority.Test { return g.Operations }),
 		targets:    newScope(g, "target", few, func(g *authority.Grant) *authority.Test { return g.Targets }),
 	}
@@ -73,10 +77,11 @@ func newScope(g *authority.Grant, name string, most int, bound func(*authority.G
 	return s
 }
 
-// add records an action, and reports whether it needed something new.
-func (u *grantUse) add(j *authority.Judgement) (news bool) {
+// add records an action, and reports whether it needed something new. If its steps
+// have been counted, only the rest of it can.
+func (u *grantUse) add(j *authority.Judgement, counted bool) (news bool) {
 	a := &j.Action
-	for i := range a.Steps {
+	for i := 0; !counted && i < len(a.Steps); i++ {
 		s := &a.Steps[i]
 		if s.Operation != action.Use { // running the program is the operation
 			news = u.operations.add(a, s, &action.Value{Text: s.Operation}) || news
@@ -110,14 +115,14 @@ func (s *scope) add(a *action.Action, step *action.Step, v *action.Value) (news 
 		}
 		// The spelling that the pattern matches is the one that can replace it.
 		name := v.Text
-		if i := slices.IndexFunc(v.Also, it.pattern.Names); i >= 0 {
+		if i := slices.IndexFunc(v.Also, it.pattern.Match); i >= 0 {
 			name = v.Also[i]
 		}
 		if one && slices.Contains(it.names, name) {
 			continue
 		}
 		it.used, news = true, true
-		if it.open = !one || len(it.names) == s.most || !writable(name) || !it.pattern.Names(name); !it.open {
+		if it.open = !one || len(it.names) == s.most || !writable(name) || !it.pattern.Match(name); !it.open {
 			it.names = append(it.names, strings.Clone(name))
 		}
 	}
@@ -135,13 +140,12 @@ func (l *limitUse) add(size *big.Rat, a *action.Action) {
 		l.unsized = true
 		return
 	}
-	if a.Session != "" && l.sessions[a.Session] == nil {
-		if l.sessions == nil {
-			l.sessions = map[string]*big.Rat{}
+	if a.Session != "" {
+		total := l.sessions[a.Session]
+		if total == nil {
+			total = new(big.Rat)
+			l.sessions[strings.Clone(a.Session)] = total
 		}
-		l.sessions[strings.Clone(a.Session)] = new(big.Rat)
-	}
-	if total := l.sessions[a.Session]; total != nil {
 		if authority.AddTo(total, size); authority.Exceeds(total, &l.largestRun) {
 			l.largestRun.Set(total)
 		}

@@ -73,7 +73,7 @@ func (n number) String() string { return action.FormatDecimal(n.Rat) }
 // MarshalJSON writes a plain decimal.
 func (n number) MarshalJSON() ([]byte, error) { return []byte(n.String()), nil }
 
-func (id *Identity) see(j *authority.Judgement, session string, used bool) {
+func (id *Identity) see(j *authority.Judgement, session string, used, counted bool) {
 	if session != id.session {
 		if id.session = session; !id.sessions[session] {
 			id.sessions[strings.Clone(session)] = true
@@ -87,7 +87,7 @@ func (id *Identity) see(j *authority.Judgement, session string, used bool) {
 		return
 	}
 	id.Actions++
-	for i := range j.Steps {
+	for i := 0; !counted && i < len(j.Steps); i++ {
 		s := &j.Steps[i]
 		if len(id.UsedOperations) < maxResources && s.Operation != action.Use && !slices.Contains(id.UsedOperations, s.Operation) {
 			id.UsedOperations = append(id.UsedOperations, strings.Clone(s.Operation))

@@ -42,7 +42,16 @@ type Action struct {
 	Irreversible bool
 	Phrase       string // the name of a known prompt-injection phrase in the event
 
+	// Memo is shared by the actions that have these very Steps, if they recur.
+	Memo *Memo
+
 	evidence map[string][]Value // read on first use
+}
+
+// A Memo notes what has been done with some steps, so that it need not be done again.
+type Memo struct {
+	PassedBy any // the evaluator's: a grant that has nothing against them
+	Watched  any // a watcher's own note
 }
 
 // A Place says where an action is recorded.

@@ -30,7 +30,7 @@ func (c *Classifier) Describe(a *Action) bool { return c.DescribeIn(new([]Step),
 // DescribeIn is Describe, but may append the steps to room, which the caller can
 // use again once it has done with the actions.
 func (c *Classifier) DescribeIn(room *[]Step, a *Action) bool {
-	c.room = room
+	c.room, a.Steps = room, nil
 	a.Phrase = a.Fields[toolcall.Phrase]
 	if c.place.project != a.Dir || c.place.root == "" {
 		c.place = placeOf(a.Dir)
@@ -42,21 +42,16 @@ func (c *Classifier) DescribeIn(room *[]Step, a *Action) bool {
 		if a.Command == "" || a.Activity == "terminate" {
 			return false
 		}
-		a.Steps = c.recall(subject{commandLine, "", a.Command}).steps
+		a.take(c.recall(subject{commandLine, "", a.Command}))
 	case event.Net, event.HTTP:
 		if a.Host == "" && a.IP == "" {
 			return false
 		}
-		a.Steps = requestSteps(&a.Event)
+		a.add(requestSteps(&a.Event)...)
 	default:
 		return false
 	}
-	a.Irreversible = a.Fields[toolcall.Reversibility] == "irreversible" || isTrue(a.Fields[toolcall.Irreversible])
-	for i := range a.Steps {
-		s := &a.Steps[i]
-		a.Mutates = a.Mutates || Mutation(s.Operation)
-		a.Irreversible = a.Irreversible || s.Operation == Delete && s.Kind == Path
-	}
+	a.Irreversible = a.Irreversible || a.Fields[toolcall.Reversibility] == "irreversible" || isTrue(a.Fields[toolcall.Irreversible])
 	return true
 }
 
@@ -66,38 +61,39 @@ func isTrue(s string) bool { return s != "" && s != "0" && !strings.EqualFold(s,
 func (c *Classifier) describeCall(a *Action) {
 	if a.Command != "" {
 		line := c.recall(subject{commandLine, "", a.Command})
-		a.Steps, a.Phrase = line.steps, cmp.Or(a.Phrase, line.phrase)
+		a.take(line)
+		a.Phrase = cmp.Or(a.Phrase, line.phrase)
 	}
 	operation, target := a.Fields[toolcall.Operation], a.Fields[toolcall.Target]
 	search := searchOf(a.Tool)
 	for _, f := range toolcall.Files(&a.Event) {
-		c.add(a, subject{fileName, cmp.Or(search, f.Access, operation, Use), f.Path})
+		a.take(c.recall(subject{fileName, cmp.Or(search, f.Access, operation, Use), f.Path}))
 	}
 	if a.URL != "" {
-		c.add(a, subject{webAddress, urlOperation(a), a.URL})
+		a.take(c.recall(subject{webAddress, urlOperation(a), a.URL}))
 	} else if a.Host != "" {
-		a.Steps = append(a.Steps, requestSteps(&a.Event)...)
+		a.add(requestSteps(&a.Event)...)
 	}
 	// RuntimeVerify's target only repeats the command, file or URL.
 	reported := target != "" && a.Fields[toolcall.System] != "runtimeverify"
 	switch {
 	case a.Steps == nil && target == "" && search != "":
-		c.add(a, subject{fileName, search, "."})
+		a.take(c.recall(subject{fileName, search, "."}))
 	case a.Steps == nil || reported:
-		a.Steps = append(a.Steps, resourceStep(cmp.Or(operation, a.Tool, shell.Hole), cmp.Or(target, "tool."+a.Tool)))
+		a.add(resourceStep(cmp.Or(operation, a.Tool, shell.Hole), cmp.Or(target, "tool."+a.Tool)))
 	}
 	if search == Search {
 		for _, glob := range a.Evidence("glob") {
 			if name, ok := pickedName(glob.Text); ok {
-				a.Steps = append(a.Steps, c.place.pathStep(Search, cmp.Or(a.File, ".")+name))
+				a.add(c.place.pathStep(Search, cmp.Or(a.File, ".")+name))
 			}
 		}
 	}
 	if len(a.Fields) > 0 {
-		a.Steps = append(a.Steps, c.argumentSteps(a)...)
+		a.add(c.argumentSteps(a)...)
 	}
 	if why := doubt(a); why != "" {
-		a.Steps = append(a.Steps, unresolvedStep(why))
+		a.add(unresolvedStep(why))
 	}
 }
 
@@ -154,12 +150,19 @@ func searchOf(tool string) string {
 	return ""
 }
 
-// add gives an action the steps of one more subject.
-func (c *Classifier) add(a *Action, s subject) {
-	if steps := c.recall(s).steps; a.Steps == nil {
-		a.Steps = steps
+// take gives an action all that one more of its subjects means.
+func (a *Action) take(m meaning) {
+	if a.Steps == nil {
+		a.Steps, a.Memo = m.steps, m.memo
 	} else {
-		a.Steps = append(a.Steps, steps...)
+		a.Steps, a.Memo = append(a.Steps, m.steps...), nil
+	}
+	a.Mutates, a.Irreversible = a.Mutates || m.mutates, a.Irreversible || m.deletes
+}
+
+func (a *Action) add(steps ...Step) {
+	if len(steps) > 0 {
+		a.take(meaning{steps: steps, effects: effectsOf(steps)})
 	}
 }
 
@@ -177,6 +180,7 @@ func (c *Classifier) meaningOf(s subject, room *[]Step) (m meaning) {
 		}
 	}
 	m.steps = slices.Clip((*room)[before:])
+	m.effects = effectsOf(m.steps)
 	return m
 }
 

@@ -11,11 +11,11 @@ import (
 func (c *call) embedded() {
 	runs := c.runsAnother()
 	for i, arg := range c.args {
-		name, next := path.Base(arg.Text), ""
+		next := ""
 		if i+1 < len(c.args) {
 			next = c.args[i+1].Text
 		}
-		sure := startsCommand(name, next)
+		sure := startsCommand(arg.Text, next)
 		if !sure && (!runs || !isWatched(arg.Text)) {
 			continue
 		}
@@ -43,10 +43,12 @@ func (c *call) runsAnother() bool {
 
 // startsCommand reports whether two words are hardly anything but the start of a command.
 func startsCommand(name, next string) bool {
-	isOption := strings.HasPrefix(next, "-") && !strings.HasPrefix(next, "--")
-	switch name {
+	if next == "" {
+		return false
+	}
+	switch path.Base(name) {
 	case "sh", "bash", "zsh":
-		return isOption && strings.HasSuffix(next, "c")
+		return next[0] == '-' && !strings.HasPrefix(next, "--") && strings.HasSuffix(next, "c")
 	case "rm":
 		return listed("-rf -fr -Rf", next)
 	case "git":

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -25,28 +26,28 @@ func (c *call) subshell(script word, params []word) string {
 
 // interpreter describes the programs that run code.
 func (c *call) interpreter() (string, bool) {
-	switch name := strings.TrimRight(c.name, "0123456789."); {
-	case c.name == "eval":
+	switch name := strings.TrimRight(c.name, "0123456789."); cmp.Or(name, c.name) {
+	case "eval":
 		script := shell.Join(c.args, " ")
 		c.runsCode(script.From & shell.FromNetwork)
 		return c.prints(c.shell.Eval(script, c.Input)), true
-	case c.name == "trap" && len(c.args) > 1:
+	case "trap":
 		if script := parseLeading(c.args, "").operands; len(script) > 1 && script[0].Text != "-" {
 			c.prints(c.shell.Eval(script[0], word{}))
 		}
-	case c.name == "alias":
+	case "alias":
 		for _, arg := range c.args {
 			if _, text, ok := strings.Cut(arg.Text, "="); ok {
 				c.subshell(word{Text: text + ` "$@"`, From: arg.From}, nil)
 			}
 		}
-	case c.name == "source" || c.name == ".":
+	case "source", ".":
 		return c.shellScript(Read, arguments{operands: c.args}), true
-	case listed("sh bash zsh dash ksh ash mksh fish csh tcsh", name):
+	case "sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish", "csh", "tcsh":
 		return c.shellScript(Use, parseLeading(withoutPlus(c.args), "-o -O --rcfile --init-file")), true
-	case listed("python pypy node nodejs deno bun perl ruby php lua osascript rscript tsx ts-node", name):
+	case "python", "pypy", "node", "nodejs", "deno", "bun", "perl", "ruby", "php", "lua", "osascript", "rscript", "tsx", "ts-node":
 		c.otherLanguage(name)
-	case listed("powershell pwsh cmd iex invoke-expression remove-item", name):
+	case "powershell", "pwsh", "cmd", "iex", "invoke-expression", "remove-item":
 		c.runsCode(c.from &^ shell.FromCommand)
 		c.Unresolved(notBash)
 	default:

@@ -61,6 +61,9 @@ func (args *arguments) readOptions(words []word, valued string) (rest []word, en
 		if words = words[1:]; w.Text == "--" {
 			return words, true
 		}
+		if args.options == nil {
+			args.options = make([]option, 0, 4)
+		}
 		wantsValue := false
 		if w.Text[1] == '-' || len(w.Text) > 2 && listed(valued, w.Text) {
 			name, value, joined := strings.Cut(w.Text, "=")

@@ -23,6 +23,20 @@ const (
 type meaning struct {
 	steps  []Step
 	phrase string
+	effects
+	memo *Memo
+}
+
+// effects say whether some steps change anything, and whether they delete a file.
+type effects struct{ mutates, deletes bool }
+
+func effectsOf(steps []Step) (e effects) {
+	for i := range steps {
+		s := &steps[i]
+		e.mutates = e.mutates || Mutation(s.Operation)
+		e.deletes = e.deletes || s.Operation == Delete && s.Kind == Path
+	}
+	return e
 }
 
 // recent holds the meanings of the subjects that have come more than once.
@@ -38,6 +52,7 @@ type remembered struct {
 	subject
 	dir string
 	meaning
+	notes Memo
 }
 
 const (
@@ -63,10 +78,10 @@ func (c *Classifier) recall(s subject) meaning {
 	}
 	// An event's text may be part of a much larger string, which must not be kept.
 	s.operation, s.text = strings.Clone(s.operation), strings.Clone(s.text)
-	m := c.meaningOf(s, new([]Step))
-	r.byHash[hash] = &remembered{s, c.place.project, m}
+	m := &remembered{subject: s, dir: c.place.project, meaning: c.meaningOf(s, new([]Step))}
+	r.byHash[hash], m.memo = m, &m.notes
 	r.bytes += 3*len(s.text) + len(s.operation) + len(c.place.project) + stepBytes*len(m.steps)
-	return m
+	return m.meaning
 }
 
 // metBefore notes a hash, and reports whether it is likely to have come lately.

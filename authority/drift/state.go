@@ -24,6 +24,18 @@ func (s state) marks() uint {
 }
 
 func stateOf(a *action.Action) state {
+	if a.Memo == nil {
+		return stateOfSteps(a)
+	}
+	s, known := a.Memo.Watched.(state)
+	if !known {
+		s = stateOfSteps(a)
+		a.Memo.Watched = s
+	}
+	return s
+}
+
+func stateOfSteps(a *action.Action) state {
 	s := state{operation: a.Steps[0].Operation, kind: a.Steps[0].Kind}
 	if a.Command != "" {
 		s.operation, s.kind = action.Execute, action.Program

@@ -145,7 +145,7 @@ func (f *Files) link(m *mission) []finding.Finding {
 	case m.parent == "":
 	case parent == nil:
 		m.Flaw = notGiven(m.parent)
-		m.Revoked = earliest(m.Revoked, f.revoked[m.parent])
+		m.Revoked = authority.Earliest(m.Revoked, f.revoked[m.parent])
 	default:
 		if cycle := m.Link(&parent.Grant); cycle != nil || m.Depth == parent.Depth+1 {
 			return cycle
@@ -153,13 +153,6 @@ func (f *Files) link(m *mission) []finding.Finding {
 		return []finding.Finding{finding.Failed(authority.CheckDelegation, "depth_mismatch", "the mission %s is at depth %d under a parent at depth %d", m.ID, m.Depth, parent.Depth)}
 	}
 	return nil
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // unpermitted reports a child of a mission that sets no maximum depth, which then is 0.
