@@ -97,7 +97,7 @@ func (r *Reading) read(file io.Reader, src Source, from string, visit func(int, 
 	} else if err != nil {
 		return err
 	}
-	stats, err := text.format.Run(text, source.Options{Name: src.Name, Sink: func(e *event.Event, _ source.Delivery) error {
+	stats, err := text.format.Run(text, source.Options{Folder: src.folder, Sink: func(e *event.Event, _ source.Delivery) error {
 		r.Events++
 		return visit(r.Events, e)
 	}})

@@ -23,8 +23,10 @@ const longestRest = 256
 // needs no memory and no second pass.
 type feed struct {
 	*session
-	name, format string
-	evidence     string // see chain.Source
+	src      Source
+	format   source.Format
+	serial   int    // among the session's feeds
+	evidence string // see chain.Source
 
 	id       int
 	tally    Tally
@@ -39,12 +41,12 @@ type feed struct {
 	expected []string // digests that the chain has from the end of a shorter copy
 }
 
-func (s *session) newFeed(name, format string) *feed {
-	return &feed{session: s, name: name, format: format, id: -1}
+func (s *session) newFeed(src Source, format source.Format) *feed {
+	return &feed{session: s, src: src, format: format, serial: int(s.feeds.Add(1)), id: -1}
 }
 
 func (f *feed) options() source.Options {
-	opts := source.Options{Name: f.name, Sink: f.take, Growing: f.growing}
+	opts := source.Options{Folder: f.src.folder, Sink: f.take, Growing: f.growing}
 	if len(f.earlier.byPrior) > 0 {
 		opts.Before, opts.Replaced = f.before, f.replaced
 	}
@@ -60,7 +62,7 @@ func (f *feed) blame(err error) error {
 	if _, ok := errors.AsType[writeError](err); ok {
 		return err
 	}
-	return fmt.Errorf("%s: %w", f.name, err)
+	return named(f.src, err)
 }
 
 // start opens the chain if need be, and gives the source its number.
@@ -103,7 +105,11 @@ func (f *feed) write(e *event.Event, content []byte) error {
 	if len(f.rest) <= longestRest {
 		f.rest = append(f.rest, e.Digest)
 	}
-	merged := f.hasTwin(e) // asked even of known events, so that each twin is claimed
+	merged := f.hasTwin(e)              // asked even of known events, so that each twin is claimed
+	copied, changed, err := f.isCopy(e) // and this, so that each open call is known
+	if err != nil {
+		return err
+	}
 	if f.overlap != nil {
 		if cursor, err := f.overlap.endsAt(e, f.events, &f.run); err != nil {
 			return err
@@ -116,13 +122,13 @@ func (f *feed) write(e *event.Event, content []byte) error {
 		f.tally.Known++
 		return nil
 	}
-	if merged {
+	if merged || copied {
 		f.tally.Merged++
 		return nil
 	}
 	e.Source = f.id
 	f.tally.count(e)
-	if content != nil {
+	if content != nil && !changed {
 		return f.w.EncodedEvent(e, content)
 	}
 	return f.w.Event(e)
@@ -174,7 +180,7 @@ func (f *feed) checkpoint(stats source.Stats) {
 		return // the very same log again
 	}
 	cursor := chain.Source{
-		ID: f.id, Format: f.format, Lines: stats.Lines, Skipped: stats.Skipped, Merged: stats.Merged + f.tally.Merged,
+		ID: f.id, Format: f.format.Name, Lines: stats.Lines, Skipped: stats.Skipped, Merged: stats.Merged + f.tally.Merged,
 		Known: f.tally.Known, Digest: stats.Digest, Held: stats.Held, Torn: stats.Torn, Evidence: f.evidence,
 		Events: f.events, Run: f.run.sum(), Last: f.last, End: f.w.Size() - 1,
 	}

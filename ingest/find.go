@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"receipts/foreign"
+	"receipts/ingest/source"
 	"receipts/internal/files"
 )
 
@@ -26,6 +28,8 @@ type Source struct {
 
 	// Trust is what it is verified with, if it is another tool's receipts.
 	Trust foreign.Options
+
+	folder *source.Folder // see relate
 }
 
 // named puts the source's name in front of an error.
@@ -88,7 +92,39 @@ func Find(scope *files.Scope, path string) ([]Source, error) {
 			sources = append(sources, fileSource(scope, name, true))
 		}
 	}
-	return sources, nil
+	return relate(sources), nil
+}
+
+// relate returns the sources, with each regular file knowing those from its folder.
+func relate(sources []Source) []Source {
+	sources, folders := slices.Clone(sources), map[string]*source.Folder{}
+	for i, src := range sources {
+		if src.Stat == nil {
+			continue
+		}
+		dir, name := filepath.Split(filepath.Clean(src.Name))
+		if folders[dir] == nil {
+			folders[dir] = new(source.Folder)
+		}
+		sources[i].folder = folders[dir]
+		folders[dir].Files = append(folders[dir].Files, source.File{Name: name, Open: func() (io.ReadCloser, error) { return peek(src) }})
+	}
+	return sources
+}
+
+// Without drops the file at path, an output, from the sources that were found in a folder.
+func Without(scope *files.Scope, path string, sources []Source) []Source {
+	output, err := scope.Stat(path)
+	if err != nil {
+		return sources
+	}
+	return slices.DeleteFunc(sources, func(s Source) bool {
+		if !s.Found {
+			return false
+		}
+		found, err := s.Stat()
+		return err == nil && os.SameFile(found, output)
+	})
 }
 
 // namedLikeLog decides for a file in a folder that no format recognises: app.log,

@@ -41,9 +41,6 @@ func Follow(ctx context.Context, log *chain.Log, find func() ([]Source, error), 
 	if err := f.group.Wait(); err != nil {
 		return nil, err
 	}
-	if f.summary.Receipts+f.summary.Known == 0 {
-		return nil, f.noEvents()
-	}
 	return f.finish()
 }
 
@@ -68,7 +65,7 @@ func (f *follower) watchAll(find func() ([]Source, error)) error {
 			return err
 		}
 		alive := false
-		for _, src := range sources {
+		for _, src := range relate(sources) {
 			if f.watched[src.Name] == nil {
 				f.watched[src.Name] = new(watch)
 			}
@@ -185,7 +182,7 @@ func (l *liveFeed) read(src Source, w *watch) error {
 	if in.evidenceIn(format, false) != nil {
 		return named(src, errFollowEvidence)
 	}
-	feed := l.newFeed(src.Name, format.Name)
+	feed := l.newFeed(src, format)
 	stop := make(chan struct{})
 	defer close(stop)
 	stats, err := format.Run(in, l.options(feed, stop))

@@ -30,9 +30,7 @@ func (r run) follow(find func() ([]ingest.Source, error)) (stop func()) {
 }
 
 func (r run) followFile(name string) (stop func()) {
-	return r.follow(func() ([]ingest.Source, error) {
-		return ingest.FindRotated(new(files.Scope), filepath.Join(r.dir, name))
-	})
+	return r.follow(ingest.Finder(new(files.Scope), []string{filepath.Join(r.dir, name)}, nil, r.path()))
 }
 
 func (r run) write(name, text string) {
@@ -115,7 +113,7 @@ func TestFollowAFolderThroughRenameAndCompression(t *testing.T) {
 	r := newRun(t)
 	path := filepath.Join(r.dir, "app.log")
 	r.write("app.log", dump("1"))
-	stop := r.follow(func() ([]ingest.Source, error) { return ingest.FindRotated(new(files.Scope), r.dir) })
+	stop := r.follow(ingest.Finder(new(files.Scope), []string{r.dir}, nil, r.path()))
 	r.await("1")
 	r.write("app.log", dump("23"))
 	check(t, os.Rename(path, path+".1"))

@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"slices"
+
 	"receipts/ingest/auditd"
 	"receipts/ingest/claude"
 	"receipts/ingest/codex"
@@ -32,4 +34,23 @@ func Formats() []source.Format {
 		// Sandbox logs and plain JSON events.
 		openshell.Format,
 	)
+}
+
+// FormatNames lists what Options.From may be.
+func FormatNames() []string {
+	var names []string
+	for _, f := range Formats() {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// formatNamed returns the format of that name, if there is one.
+func formatNamed(name string) (source.Format, bool) {
+	formats := Formats()
+	if i := slices.IndexFunc(formats, func(f source.Format) bool { return f.Name == name }); i >= 0 {
+		return formats[i], true
+	}
+	return source.Format{}, false
 }

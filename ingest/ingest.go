@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"receipts/chain"
 	"receipts/ingest/openshell"
@@ -54,11 +55,13 @@ type session struct {
 	fresh   []chain.Source // read since the last seal
 	earlier cursors        // empty with keepAll
 	nextID  int
+	feeds   atomic.Int32
+	written *written // nil if copies are kept
 	empty   []string // why each source that had no event had none
 }
 
 func newSession(w *chain.Writer, log *chain.Log, opts Options) *session {
-	s := &session{w: w, log: log, opts: opts, keepAll: log == nil, growing: log != nil}
+	s := &session{w: w, log: log, opts: opts, keepAll: log == nil, growing: log != nil, written: new(written)}
 	if log != nil {
 		s.summary.SetAside = log.SetAside
 	}
@@ -86,7 +89,7 @@ func (s *session) run(sources []Source) (*Summary, error) {
 	if err := s.checkHeader(); err != nil {
 		return nil, err
 	}
-	sources, jsonLogs := splitForms(sources, s.opts.From)
+	sources, jsonLogs := splitForms(relate(sources), s.opts.From)
 	for i, src := range sources {
 		if i == len(sources)-len(jsonLogs) {
 			jsonLogs = nil
@@ -95,13 +98,13 @@ func (s *session) run(sources []Source) (*Summary, error) {
 			return nil, err
 		}
 	}
-	if s.summary.Receipts+s.summary.Known == 0 {
-		return nil, s.noEvents()
-	}
 	return s.finish()
 }
 
 func (s *session) finish() (*Summary, error) {
+	if len(s.empty) == len(s.summary.Sources) {
+		return nil, s.noEvents()
+	}
 	if err := s.seal(); err != nil {
 		return nil, err
 	}
@@ -165,7 +168,7 @@ func (s *session) read(src Source, jsonLogs []Source) error {
 	if s.opts.Reading != nil {
 		s.opts.Reading(format.Name)
 	}
-	f := s.newFeed(src.Name, format.Name)
+	f := s.newFeed(src, format)
 	f.evidence, s.summary.Findings = text.evidence, append(s.summary.Findings, text.findings...)
 	for _, log := range jsonLogs {
 		if format.Name == openshell.Format.Name {
@@ -186,7 +189,7 @@ func (s *session) read(src Source, jsonLogs []Source) error {
 func (f *feed) end(in *opened, stats source.Stats, fileDigest string) {
 	f.checkpoint(stats)
 	if f.events == 0 {
-		f.empty = append(f.empty, f.name+": "+whyEmpty(in.head, stats))
+		f.empty = append(f.empty, f.src.Name+": "+whyEmpty(in.head, stats))
 	}
 	f.tally.Lines, f.tally.Skipped, f.tally.Merged = stats.Lines, stats.Skipped, f.tally.Merged+stats.Merged
 	if stats.Held || stats.Torn {
@@ -195,5 +198,5 @@ func (f *feed) end(in *opened, stats source.Stats, fileDigest string) {
 	if f.opts.NoFileDigests {
 		fileDigest = ""
 	}
-	f.summary.add(SourceSummary{Path: f.name, Format: f.format, Evidence: f.evidence, Digest: fileDigest, Tally: f.tally})
+	f.summary.add(SourceSummary{Path: f.src.Name, Format: f.format.Name, Evidence: f.evidence, Digest: fileDigest, Tally: f.tally})
 }

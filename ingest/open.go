@@ -54,6 +54,38 @@ func decode(r io.Reader, live bool) (*opened, error) {
 	return &opened{io.MultiReader(bytes.NewReader(head), r), head, packed}, nil
 }
 
+// A peeked file is open for a look ahead of its own reading.
+type peeked struct {
+	*opened
+	io.Closer
+}
+
+var errReadOnce = errors.New("it can be read only once")
+
+// readOnce reports whether a source may be a stream, which a second reader would rob.
+func readOnce(src Source) bool {
+	if src.Stat == nil {
+		return true
+	}
+	info, err := src.Stat()
+	return err != nil || !info.Mode().IsRegular()
+}
+
+func peek(src Source) (peeked, error) {
+	if readOnce(src) {
+		return peeked{}, errReadOnce
+	}
+	file, err := src.Open()
+	if err != nil {
+		return peeked{}, err
+	}
+	in, err := decode(file, false)
+	if err != nil {
+		return peeked{}, errors.Join(err, file.Close())
+	}
+	return peeked{in, file}, nil
+}
+
 func readHead(r io.Reader, live bool) ([]byte, error) {
 	if !live {
 		return io.ReadAll(io.LimitReader(r, headSize))
@@ -126,16 +158,6 @@ func (o *opened) isChain() bool {
 	return false
 }
 
-// FormatNames lists what Options.From may be.
-func FormatNames() []string {
-	var names []string
-	for _, f := range Formats() {
-		names = append(names, f.Name)
-	}
-	slices.Sort(names)
-	return names
-}
-
 // errNoLog marks a file that was found in a folder and is not a log.
 var errNoLog = errors.New("not a log")
 
@@ -153,8 +175,8 @@ func (o *opened) format(src Source, from string) (source.Format, error) {
 	case src.Found && from == "" && recognised >= 0 && formats[recognised].Name == foreign.RequestLog.Name:
 		return source.Format{}, errNoLog // it would repeat the receipts beside it
 	case from != "":
-		if i := slices.IndexFunc(formats, func(f source.Format) bool { return f.Name == from }); i >= 0 {
-			return formats[i], nil
+		if format, ok := formatNamed(from); ok {
+			return format, nil
 		}
 		return source.Format{}, fmt.Errorf("no format is called %q; use one of %s", from, strings.Join(FormatNames(), ", "))
 	case o.isChain():

@@ -1,10 +1,8 @@
 package ingest
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"iter"
 	"os"
@@ -21,122 +19,81 @@ import (
 // overlap must come in the order in which they were appended. The logs' format is
 // recognised, or is from: a chain that chose it could have its denials skipped.
 func Rederive(file *os.File, head chain.Head, logs []Source, from string) (finding.Finding, []report.Input, error) {
-	have, err := outline(file)
+	have, err := outline(file, keepEvery)
 	if err != nil {
 		return finding.Finding{}, nil, err
 	}
 	if have.head != head {
 		return finding.Undecided(sourceCheck, "not_checked", "the chain changed while it was being checked"), nil, nil
 	}
+	result, inputs, err := have.rederive(file, logs, from, !have.appended)
+	if err != nil || result.Status == finding.Pass || !have.appended || len(logs) < 2 || slices.ContainsFunc(logs, readOnce) {
+		return result, inputs, err
+	}
+	// A log that starts as another ends is still a source of its own if both were
+	// in the chain's first write, as a session and its resumption may be.
+	if apart, _, err := have.rederive(file, logs, from, true); err != nil || apart.Status == finding.Pass {
+		return apart, inputs, err
+	}
+	return result, inputs, nil
+}
+
+// rederive is one try of Rederive, on the chain that o outlines.
+func (o *chainOutline) rederive(file *os.File, logs []Source, from string, keepAll bool) (finding.Finding, []report.Input, error) {
 	again, err := files.NewScratch()
 	if err != nil {
 		return finding.Finding{}, nil, err
 	}
 	defer again.Close()
-	summary, err := have.ingestAgain(again.Target, logs, from)
+	summary, err := o.ingestAgain(again.Target, logs, from, keepAll)
 	if errors.Is(err, ErrNoEvents) {
 		return finding.Failed(sourceCheck, "source_mismatch", "%v", err), nil, nil
 	} else if err != nil {
 		return finding.Finding{}, nil, err
 	}
-	want, err := outline(again.File)
+	result, err := o.check(file, again.File)
 	if err != nil {
 		return finding.Finding{}, nil, err
 	}
-	result := compare(have, want, file, again.File)
 	for _, log := range summary.Sources {
-		if result.Status == finding.Fail && log.Receipts > 0 && !have.formats[log.Format] {
+		if result.Status == finding.Fail && log.Receipts > 0 && !o.formats[log.Format] {
 			result.Details = append(result.Details, fmt.Sprintf("%s was read as %s, and no log of the chain was; --from names another format", log.Path, log.Format))
 		}
 	}
 	return result, summary.Report("").Inputs, nil
 }
 
+// check compares the chain in file, which o outlines, with the one made again.
+func (o *chainOutline) check(file, again *os.File) (finding.Finding, error) {
+	want, err := outline(again, keepEvery)
+	newSieve := func() sieve { return keepEvery }
+	if err == nil && o.copies {
+		if newSieve, err = copySieve(file, o, want); err == nil {
+			want, err = outline(again, newSieve())
+		}
+	}
+	if err != nil {
+		return finding.Finding{}, err
+	}
+	return compare(o, want, func() finding.Finding {
+		return firstDifference(logEvents(file, keepEvery), logEvents(again, newSieve()))
+	}), nil
+}
+
 const sourceCheck = "source"
 
-// A chainOutline is what of a chain its logs decide.
-type chainOutline struct {
-	head     chain.Head
-	streams  map[int]*stream // by source
-	logs     map[string]bool // digests of the logs read
-	formats  map[string]bool
-	appended bool // something was left out because the chain had it
-	held     bool // or because it was half written
-	events   int
-	own      int // events that come from no log
-}
-
-// A stream is the events of one source.
-type stream struct {
-	state   hash.Hash
-	events  int
-	longest int      // the most events that one of its logs had
-	logs    []string // their digests
-}
-
-func (s *stream) sum() chain.Hash { return chain.Hash(s.state.Sum(nil)) }
-
-// stitched reports whether s came from overlapping dumps, none of which had all of it.
-func (s *stream) stitched() bool { return s.longest < s.events }
-
-func (o *chainOutline) stream(id int) *stream {
-	if o.streams[id] == nil {
-		o.streams[id] = &stream{state: sha256.New()}
-	}
-	return o.streams[id]
-}
-
-func outline(file *os.File) (*chainOutline, error) {
-	o := &chainOutline{streams: map[int]*stream{}, logs: map[string]bool{}, formats: map[string]bool{}}
-	var b []byte
-	result, err := chain.Scan(file, chain.Options{Visit: func(r *chain.Receipt) error {
-		switch {
-		case r.Seal != nil:
-			for _, s := range r.Seal.Sources {
-				o.logs[s.Digest], o.formats[s.Format] = true, true
-				stream := o.stream(s.ID)
-				stream.longest, stream.logs = max(stream.longest, s.Events), append(stream.logs, s.Digest)
-				o.appended, o.held = o.appended || s.Known > 0, o.held || s.Held
-			}
-		case r.Type != chain.TypeEvent:
-		case r.Digest == "":
-			o.own++
-		default:
-			stream := o.stream(r.Source)
-			o.events++
-			stream.events++
-			b = content(b[:0], r)
-			stream.state.Write(b)
-		}
-		return nil
-	}})
-	if err != nil {
-		return nil, err
-	}
-	o.head = result.Head
-	return o, nil
-}
-
-// content is an event without its place in the log, which blank lines and
-// overlapping dumps move.
-func content(b []byte, r *chain.Receipt) []byte {
-	e := r.Event
-	e.Source, e.Line = 0, 0
-	return e.AppendJSON(b)
-}
-
-func (o *chainOutline) ingestAgain(scratch files.Target, logs []Source, from string) (*Summary, error) {
+func (o *chainOutline) ingestAgain(scratch files.Target, logs []Source, from string, keepAll bool) (*Summary, error) {
 	log, err := chain.OpenLog(scratch.Dir, scratch.Name)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 	s := newSession(log.Writer, log, Options{From: from})
-	s.keepAll, s.growing = !o.appended, o.held
+	s.keepAll, s.growing, s.written = keepAll, o.held, nil
 	return s.run(logs)
 }
 
-func compare(have, want *chainOutline, chainFile, again *os.File) finding.Finding {
+func compare(have, want *chainOutline, difference func() finding.Finding) finding.Finding {
 	unmatched, stitched := map[chain.Hash]int{}, map[chain.Hash]bool{}
 	for _, stream := range have.streams {
 		unmatched[stream.sum()]++
@@ -146,7 +103,7 @@ func compare(have, want *chainOutline, chainFile, again *os.File) finding.Findin
 	for _, stream := range want.streams {
 		sum := stream.sum()
 		if unmatched[sum]--; unmatched[sum] < 0 && stream.events > 0 {
-			return firstDifference(chainFile, again)
+			return difference()
 		}
 		if wholeOfDumps := stitched[sum] && !stream.stitched(); !wholeOfDumps {
 			changed = changed || slices.ContainsFunc(stream.logs, func(digest string) bool { return !have.logs[digest] })
@@ -161,10 +118,10 @@ func compare(have, want *chainOutline, chainFile, again *os.File) finding.Findin
 	return finding.Passed(sourceCheck, "the logs give exactly the chain's %s", report.Count(want.events, "receipt"))
 }
 
-func firstDifference(chainFile, again *os.File) finding.Finding {
-	next, stop := iter.Pull(logEvents(again))
+func firstDifference(chained, derived iter.Seq[*chain.Receipt]) finding.Finding {
+	next, stop := iter.Pull(derived)
 	defer stop()
-	for have := range logEvents(chainFile) {
+	for have := range chained {
 		want, ok := next()
 		if !ok {
 			return finding.Failed(sourceCheck, "source_mismatch", "the logs end before receipt %d", have.Seq).At("", have.FileLine)
@@ -182,10 +139,10 @@ func firstDifference(chainFile, again *os.File) finding.Finding {
 
 // logEvents yields the events that came from logs. It only words a FAIL that is
 // already certain, so an error just ends it.
-func logEvents(file *os.File) iter.Seq[*chain.Receipt] {
+func logEvents(file *os.File, keep sieve) iter.Seq[*chain.Receipt] {
 	return func(yield func(*chain.Receipt) bool) {
 		_, _ = chain.Scan(file, chain.Options{Visit: func(r *chain.Receipt) error {
-			if r.Digest != "" && !yield(r) {
+			if r.Digest != "" && keep(r) && !yield(r) {
 				return io.ErrClosedPipe
 			}
 			return nil

@@ -92,7 +92,7 @@ func (s *Summary) Report(path string) *report.Report {
 		means string
 	}{
 		{"known", s.Known, "already in the chain"},
-		{"merged", s.Merged, "printed in two forms"},
+		{"merged", s.Merged, "printed twice, or copied from another log"},
 		{"held", s.Held, "the last line may be half written; an append takes it once it has a line end"},
 		{"gaps", s.Gaps, "where the log says that it lost lines"},
 		{"unparsed", s.Unparsed, "like an event, but not understood"},

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"iter"
 	"slices"
@@ -24,7 +25,7 @@ func splitForms(sources []Source, from string) (ordered, jsonLogs []Source) {
 	hasText := false
 	for _, src := range sources {
 		isOpenShell, isJSON := true, false // all that can be assumed of a stream
-		if len(sources) > 1 && src.Stat != nil {
+		if len(sources) > 1 {
 			isOpenShell, isJSON = form(src, from)
 		}
 		if isJSON {
@@ -41,18 +42,11 @@ func splitForms(sources []Source, from string) (ordered, jsonLogs []Source) {
 
 // form looks at the start of a file. An error is left for the real read to report.
 func form(src Source, from string) (isOpenShell, isJSON bool) {
-	if info, err := src.Stat(); err != nil || !info.Mode().IsRegular() {
-		return true, false
-	}
-	file, err := src.Open()
+	in, err := peek(src)
 	if err != nil {
-		return false, false
+		return errors.Is(err, errReadOnce), false
 	}
-	defer file.Close()
-	in, err := decode(file, false)
-	if err != nil {
-		return false, false
-	}
+	defer in.Close()
 	if format, err := in.format(src, from); err != nil || format.Name != openshell.Format.Name {
 		return false, false
 	}

@@ -29,10 +29,28 @@ const packedIdleAfter = 3 * time.Second
 
 var datePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{4}-\d\d-\d\d`) })
 
-// FindRotated is Find for a log being followed. It adds the files beside a dated
+// Finder returns what Follow needs to find the logs at paths, where "-" stands
+// for stdin. It leaves out the chain, which is at out.
+func Finder(scope *files.Scope, paths []string, stdin io.Reader, out string) func() ([]Source, error) {
+	stream := Reader("-", stdin)
+	return func() (all []Source, err error) {
+		for _, path := range paths {
+			sources := []Source{stream}
+			if path != "-" {
+				if sources, err = findRotated(scope, path); err != nil {
+					return nil, err
+				}
+			}
+			all = append(all, sources...)
+		}
+		return Without(scope, out, all), nil
+	}
+}
+
+// findRotated is Find for a log being followed. It adds the files beside a dated
 // one that differ only in having a later date, and a file's having been rotated
 // away is no error.
-func FindRotated(scope *files.Scope, path string) ([]Source, error) {
+func findRotated(scope *files.Scope, path string) ([]Source, error) {
 	sources, err := Find(scope, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

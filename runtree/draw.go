@@ -49,6 +49,9 @@ func (n *Node) Label() string {
 	if n.Decision != "" && n.Decision != event.Allow {
 		state += ", " + n.Decision
 	}
+	if n.Unplaced {
+		state += ", ancestry incomplete"
+	}
 	label := "#" + strconv.Itoa(n.Seq) + " [" + state + "] " + n.Name
 	if n.Detail != "" {
 		label += ": " + n.Detail

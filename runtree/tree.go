@@ -35,8 +35,9 @@ type Node struct {
 	Detail   string  `json:"detail,omitempty"` // what a call touched
 	Outcome  string  `json:"outcome,omitempty"`
 	Decision string  `json:"decision,omitempty"`
-	Seq      int     `json:"seq,omitzero"`  // of a call's receipt
-	More     int     `json:"more,omitzero"` // calls below it that did not fit
+	Unplaced bool    `json:"unplaced,omitzero"` // agents above a call may be missing
+	Seq      int     `json:"seq,omitzero"`      // of a call's receipt
+	More     int     `json:"more,omitzero"`     // calls below it that did not fit
 	Children []*Node `json:"children,omitempty"`
 
 	parent *Node
@@ -81,6 +82,7 @@ func (b *Builder) Add(seq int, e *event.Event) {
 		}
 		call := b.grow(owner, Call, cmp.Or(e.Tool, "(unnamed)"))
 		call.Seq, call.Detail, call.Outcome = seq, short(detail(e)), NeverSeen
+		call.Unplaced = e.Fields[toolcall.Ancestry] != ""
 		if b.end(call, e); e.Outcome == "" && e.Call != "" {
 			b.open[id.clone()] = call
 		}

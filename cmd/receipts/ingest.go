@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -68,10 +66,7 @@ standard input. The same logs and flags always give the same chain.`,
 }
 
 func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, err error) {
-	// Lines of many megabytes leave garbage of their own size at every stage.
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(256 << 20)
-	}
+	headroom.Cap()
 	f.NoFileDigests = a.format == "text" // which does not show them
 	f.Reading = func(format string) {
 		if format != openshell.Format.Name { // whose logs are read within 64 MB
@@ -98,7 +93,7 @@ func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, er
 				summary, err = a.follow(log, paths, f)
 			} else {
 				defer a.progress("ingesting")()
-				summary, err = ingest.Append(log, a.without(f.out, sources), f.Options)
+				summary, err = ingest.Append(log, ingest.Without(a.scope, f.out, sources), f.Options)
 			}
 			return err
 		})
@@ -113,7 +108,7 @@ func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, er
 		return nil, err
 	}
 	defer out.Close()
-	if summary, err = ingest.Write(out, a.without(f.out, sources), f.Options); err != nil {
+	if summary, err = ingest.Write(out, ingest.Without(a.scope, f.out, sources), f.Options); err != nil {
 		return nil, err
 	}
 	if err := out.Commit(); err != nil {
@@ -122,35 +117,11 @@ func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, er
 	return summary, a.signChain(f.out, 0, summary.Head)
 }
 
-// without drops the output from the files that were found in a folder.
-func (a *app) without(out string, sources []ingest.Source) []ingest.Source {
-	output, err := a.scope.Stat(out)
-	return slices.DeleteFunc(sources, func(s ingest.Source) bool {
-		if err != nil || !s.Found {
-			return false
-		}
-		found, err := s.Stat()
-		return err == nil && os.SameFile(found, output)
-	})
-}
-
 func (a *app) follow(log *chain.Log, paths []string, f ingestFlags) (*ingest.Summary, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	a.windDown.Store(&stop)
-	stdin := ingest.Reader("-", os.Stdin)
-	return ingest.Follow(ctx, log, func() (all []ingest.Source, err error) {
-		for _, path := range paths {
-			sources := []ingest.Source{stdin}
-			if path != "-" {
-				if sources, err = ingest.FindRotated(a.scope, path); err != nil {
-					return nil, err
-				}
-			}
-			all = append(all, sources...)
-		}
-		return a.without(f.out, all), nil
-	}, f.Options)
+	return ingest.Follow(ctx, log, ingest.Finder(a.scope, paths, os.Stdin, f.out), f.Options)
 }
 
 // withLog runs add on the chain at path, locked for appending.

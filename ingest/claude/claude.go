@@ -2,7 +2,6 @@
 package claude
 
 import (
-	"cmp"
 	"hash/maphash"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 )
 
 // Format is the Claude Code transcript.
-var Format = source.Format{Name: "claude", Recognise: recognise, Read: read}
+var Format = source.Format{Name: "claude", Recognise: recognise, Read: read, Identity: unplaced, Copied: copied}
 
 // mainAgent names the agent that the person talks to.
 const mainAgent = "claude-code"
@@ -40,6 +39,9 @@ type reader struct {
 	calls toolcall.Calls
 	seen  record.Recent[uint64, struct{}]
 	seed  maphash.Seed
+
+	own    lineage  // as far as this source has shown it
+	folder *lineage // once a sub-agent has spoken
 }
 
 func read(in *source.Input) error {
@@ -52,7 +54,7 @@ func (r *reader) line(v jsontree.Value) bool {
 	if role != "user" && role != "assistant" {
 		return false
 	}
-	who := speaker(v)
+	who := r.speaker(v)
 	content := message.Get("content")
 	if content.Kind() == jsontree.String {
 		r.message(who, role, v, content)
@@ -75,18 +77,45 @@ func (r *reader) line(v jsontree.Value) bool {
 	return used
 }
 
-func speaker(v jsontree.Value) event.Event {
-	who := event.Event{Time: record.Time(v.Str("timestamp")), Session: v.First("sessionId", "session_id").Text(), Agent: mainAgent}
-	if id := v.First("agentId", "parent_tool_use_id").Text(); id != "" || v.Str("isSidechain") == "true" {
-		who.Agent, who.Parents = cmp.Or(id, "subagent"), []string{mainAgent}
+func (r *reader) speaker(line jsontree.Value) event.Event {
+	who := event.Event{Time: record.Time(line.Str("timestamp")), Session: line.First("sessionId", "session_id").Text(), Agent: mainAgent}
+	if agent := subAgent(line); agent != "" {
+		if r.folder == nil {
+			r.folder = source.Survey(r.in, survey)
+		}
+		r.own.note(agent, line)
+		who.Agent, who.Parents = agent, above(agent, r.folder, &r.own)
 	}
 	return who
 }
 
+// subAgent returns the name of the sub-agent whose line it is, or "".
+func subAgent(line jsontree.Value) string {
+	id := line.First("agentId", "parent_tool_use_id").Text()
+	if id == "" && line.Str("isSidechain") == "true" {
+		return "subagent"
+	}
+	return id
+}
+
+// unplaced clears the agents that other files put above an event's own.
+func unplaced(e *event.Event) { e.Parents = e.Parents[:min(len(e.Parents), 1)] }
+
+// neverRecurs reports whether an id is from the API that gives none out twice. Other providers do.
+func neverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
+
+func copied(e *event.Event) bool {
+	if e.Session, e.Parents = "", nil; neverRecurs(e.Call) {
+		e.Time = ""
+		return true
+	}
+	return e.Call != "" && e.Time != ""
+}
+
 // repeats reports whether a resumed session is writing something out again.
 func (r *reader) repeats(id, when string, content uint64) bool {
-	if strings.HasPrefix(id, "toolu_") {
-		when = "" // the API never gives out such an id twice; other providers do
+	if neverRecurs(id) {
+		when = ""
 	}
 	key := maphash.Comparable(r.seed, [2]string{id, when}) ^ content
 	if _, seen := r.seen.Get(key); seen && id != "" {

@@ -42,6 +42,14 @@ func TestASubAgentIsUnderItsParent(t *testing.T) {
 	readertest.Expect(t, Format, `{"isSidechain":true,"agentId":"a1",`+use("toolu_1", "ls")[1:], "agent=a1 | parents=claude-code")
 }
 
+func TestAStreamedSubAgentIsUnderTheAgentThatCalledIt(t *testing.T) {
+	by := func(call, line string) string { return `{"parent_tool_use_id":"` + call + `",` + line[1:] }
+	start := func(id string) string { return strings.Replace(use(id, ""), "Bash", "Task", 1) }
+	readertest.Expect(t, Format, start("a")+by("a", start("b"))+by("b", start("c"))+by("c", use("d", "ls"))+by("e", start("e")),
+		"parents=", "agent=a | parents=claude-code", "agent=b | parents=claude-code,a", "agent=c | parents=claude-code,a,b",
+		"agent=e | parents=claude-code")
+}
+
 func TestDamageCostsOneLine(t *testing.T) {
 	line := use("toolu_1", "ls")
 	for cut := 1; cut < len(line)-1; cut++ {

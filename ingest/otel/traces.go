@@ -22,7 +22,6 @@ type traces struct {
 }
 
 const (
-	ancestry    = "ancestry" // a field
 	deepestSpan = 256
 	patience    = record.Remembered / 4 // spans; an event waits one to two times this
 )
@@ -96,7 +95,7 @@ func (t *traces) climb(h *held, n node) (missing string) {
 		}
 		n = above
 	}
-	h.Set(ancestry, "incomplete") // a loop, most likely
+	h.Set(toolcall.Ancestry, "incomplete") // a loop, most likely
 	return ""
 }
 
@@ -109,7 +108,7 @@ func (t *traces) giveUp(since int) {
 	for key, all := range t.waiting {
 		t.waiting[key] = slices.DeleteFunc(all, func(h *held) bool {
 			if h.order <= since {
-				h.Set(ancestry, "incomplete")
+				h.Set(toolcall.Ancestry, "incomplete")
 				late = append(late, h)
 			}
 			return h.order <= since
@@ -144,8 +143,8 @@ func (t *traces) emit(ready []*held) {
 // an append, which must not make a second receipt.
 func unplaced(e *event.Event) {
 	e.Session, e.Person, e.Agent, e.Parents = "", "", "", nil
-	if e.Fields[ancestry] != "" {
+	if e.Fields[toolcall.Ancestry] != "" {
 		e.Fields = maps.Clone(e.Fields)
-		delete(e.Fields, ancestry)
+		delete(e.Fields, toolcall.Ancestry)
 	}
 }

@@ -37,6 +37,11 @@ type Format struct {
 	// Identity, if set, clears from a shallow copy of an emitted event what its digest
 	// must leave out. An append then knows it again though a longer source tells more.
 	Identity func(*event.Event)
+
+	// Copied, if set, reports whether a call or outcome is one that a resumed session
+	// may copy into another log, and clears from a shallow copy of it what may differ
+	// there. Events that are then equal share one receipt.
+	Copied func(*event.Event) bool
 }
 
 // A Line is one line of a source that is not blank.

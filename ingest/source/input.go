@@ -14,6 +14,7 @@ import (
 // An Input is a reader's view of one source.
 type Input struct {
 	opts    Options
+	format  string
 	stream  *lines.Stream[block]
 	ahead   []Line
 	moved   bool // a line has been handed out since the last tick
@@ -36,7 +37,7 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 	if f.Mask == nil {
 		f.Mask = mask.Line
 	}
-	in := &Input{opts: opts, identity: f.Identity, at: Progress{mask: f.Mask, before: sha256.New()}}
+	in := &Input{opts: opts, format: f.Name, identity: f.Identity, at: Progress{mask: f.Mask, before: sha256.New()}}
 	in.stream = lines.Map(r, lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}, (&preparer{Format: f}).prepare)
 	defer in.stream.Close()
 	read := f.Read
@@ -57,9 +58,6 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 	}
 	return in.snapshot(), err
 }
-
-// Name returns the source's path, or "-" for standard input.
-func (in *Input) Name() string { return in.opts.Name }
 
 // Lines yields the lines not yet read. It stops early on an error, which Run reports.
 func (in *Input) Lines() iter.Seq[*Line] {

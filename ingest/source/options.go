@@ -27,8 +27,8 @@ type Delivery struct {
 
 // Options are the caller's side of a run.
 type Options struct {
-	// Name is the source's path, for a reader that takes meaning from it.
-	Name string
+	// Folder, if set, is the files that were given beside the source.
+	Folder *Folder
 
 	// Sink takes each masked event. Its arguments are good only during the call.
 	Sink func(*event.Event, Delivery) error

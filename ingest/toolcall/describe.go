@@ -204,7 +204,7 @@ func keep(e *event.Event, t *term, v jsontree.Value, depth int) {
 	case kind == jsontree.Null:
 	case kind == jsontree.Bool, kind == jsontree.Number && IsName(v) && (name == "value" || strings.HasPrefix(name, "arg")):
 		e.Set(t.arg, v.Text())
-	case t.prose && (name != "pattern" || !strings.EqualFold(e.Tool, "glob")):
+	case t.prose && (name != "pattern" || !strings.EqualFold(e.Tool, "glob")), t.proseIfText && kind != jsontree.Number:
 		LeaveOut(e, name, v)
 	case kind == jsontree.Object && depth == 0:
 		for key, member := range v.All() {
@@ -229,8 +229,21 @@ func IsName(v jsontree.Value) bool {
 	if kind := v.Kind(); kind == jsontree.List || kind == jsontree.Object || v.Len() > longestValue {
 		return false
 	}
-	// Scripts without spaces hold a sentence in a few letters.
-	return !strings.ContainsFunc(v.Text(), func(r rune) bool { return r <= ' ' || r >= 0x0E00 })
+	text := v.Text()
+	for i, r := range text {
+		switch r {
+		case '"', '\u0085', '\u00a0': // a document in a string, or other white space
+			return false
+		case '<':
+			if strings.HasPrefix(text[i:], "</") {
+				return false
+			}
+		}
+		if r <= ' ' || r >= 0x0E00 { // scripts without spaces hold a sentence in a few letters
+			return false
+		}
+	}
+	return true
 }
 
 // Scalars returns v as JSON with its prose masked, for values that rules test.

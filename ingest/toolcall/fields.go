@@ -23,7 +23,8 @@ const (
 	Unresolved = "unresolved" // why the event may not show all that the call did
 	Phrase     = "phrase"     // a known prompt-injection phrase in text that was left out
 	ExitCode   = "exit_code"
-	Child      = "child" // the agent that a call started
+	Child      = "child"    // the agent that a call started
+	Ancestry   = "ancestry" // "incomplete" if agents above the call may be missing
 	Model      = "model"
 	Server     = "server" // the MCP server
 

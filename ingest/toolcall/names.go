@@ -166,6 +166,39 @@ func isProse(name string) bool {
 	return prose
 }
 
+// isProseIfText is a wider isProse for a value that is no number. It adds rarer
+// names, those that go on to say what the text is for (text_to_type, answer_given),
+// and those that say only how a document is written (json).
+func isProseIfText(name string) bool {
+	var words []string
+	eachWord(name, func(word string) {
+		if word != "" {
+			words = append(words, strings.TrimSuffix(word, "s"))
+		}
+	})
+	if len(words) == 0 {
+		return false
+	}
+	last := words[len(words)-1]
+	switch last {
+	case "explanation", "rationale", "reasoning", "thinking", "phrase", "speech", "tweet", "excerpt", "quotation", "paragraph",
+		"fact", "hunk", "buffer", "clipboard", "csv", "statement", "translation", "suggestion", "solution":
+		return true
+	case "json", "xml", "yaml", "md", "raw", "hex", "chunk", "b": // of b64
+		return len(words) == 1 && name != "b"
+	case "id", "name", "path", "url":
+		return false
+	}
+	for i, word := range words[:len(words)-1] {
+		next := words[i+1]
+		purpose := i+2 < len(words) && (next == "to" || next == "for")
+		if proseWord(word) && (purpose || next == "given" || next == "sent" || next == "used" || next == "asked" || next == "typed") {
+			return true
+		}
+	}
+	return false
+}
+
 // formWord reports whether a word says only how a text is written or which of several it is.
 func formWord(word string) bool {
 	switch word {

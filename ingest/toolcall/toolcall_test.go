@@ -132,11 +132,23 @@ func TestAReusedIDPairsInOrder(t *testing.T) {
 }
 
 func TestShortTextsStayOut(t *testing.T) {
-	for _, name := range strings.Fields("content_b64 filecontent systemprompt prompt_template message_2 body_raw reply stdout feedback newText") {
+	for _, name := range strings.Fields("content_b64 filecontent systemprompt prompt_template message_2 body_raw reply stdout feedback newText " +
+		"text_to_type message_for_user answerGiven explanation json b64") {
 		e := event.Event{Tool: "send"}
 		Describe(&e, jsontree.Parse(`{"`+name+`":"PRIVATE","message_id":"m1","context":"prod"}`))
 		if diff := cmp.Diff(map[string]string{Bytes + name: "7", Arg + "message_id": "m1", Arg + "context": "prod"}, e.Fields); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestADocumentStaysOutUnderAnyName(t *testing.T) {
+	for _, value := range []string{`"{\"a\":1}"`, `"<p>hi</p>"`, `"two\u00a0words"`, `["a","<b></b>"]`} {
+		e := event.Event{Tool: "send"}
+		Describe(&e, jsontree.Parse(`{"thing":`+value+`,"reply_to":"a@example.com","content_type":"text/html","chunk":3}`))
+		delete(e.Fields, Bytes+"thing")
+		if diff := cmp.Diff(map[string]string{Arg + "reply_to": "a@example.com", Arg + "content_type": "text/html", Arg + "chunk": "3"}, e.Fields); diff != "" {
+			t.Errorf("%s: %s", value, diff)
 		}
 	}
 }

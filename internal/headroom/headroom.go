@@ -17,6 +17,7 @@ import (
 const (
 	usual    = 12 << 20 // keeps ingest and verify under 64 MB in all
 	wide     = 64 << 20
+	ceiling  = 256 << 20
 	smallest = 4 << 20 // Go reckons with no heap below this
 )
 
@@ -24,6 +25,14 @@ var widened atomic.Bool
 
 // Widen gives more room from the next collection on, to work that leaves much garbage.
 func Widen() { widened.Store(true) }
+
+// Cap makes the collector work harder as the heap nears a fixed size, for input
+// that may leave garbage of many megabytes at every stage. GOMEMLIMIT overrides it.
+func Cap() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(ceiling)
+	}
+}
 
 func init() {
 	if os.Getenv("GOGC") == "" {

@@ -17,7 +17,7 @@ import (
 func Read(t testing.TB, f source.Format, log string) (all, settled []event.Event, stats source.Stats) {
 	t.Helper()
 	var reached []int
-	stats, err := f.Run(strings.NewReader(log), source.Options{Name: "-", Sink: func(e *event.Event, d source.Delivery) error {
+	stats, err := f.Run(strings.NewReader(log), source.Options{Sink: func(e *event.Event, d source.Delivery) error {
 		all, reached = append(all, *e), append(reached, d.Reached)
 		return nil
 	}})
