@@ -142,6 +142,9 @@ func (s *scanner) scan(yield func(jsontree.Value, error) bool) {
 		if !s.records(yield) {
 			return
 		}
+		if s.parser.Forget(); !s.again {
+			s.line, s.parser.Rest = "", ""
+		}
 	}
 }
 

@@ -71,6 +71,7 @@ func (in *Input) Lines() iter.Seq[*Line] {
 // Next returns the next line, or nil where Lines would stop.
 func (in *Input) Next() *Line {
 	for len(in.ahead) == 0 && in.err == nil {
+		in.ahead, in.at.line = nil, nil // or a huge line would live on beside the next
 		b, err := in.stream.NextOr(in.opts.Tick)
 		switch {
 		case errors.Is(err, lines.ErrInterrupted):

@@ -10,6 +10,7 @@ import (
 type Progress struct {
 	mask   func(string) string
 	line   *Line
+	begun  bool // there has been a line
 	lines  int
 	before hash.Hash // over the digests of the lines before it
 
@@ -20,14 +21,14 @@ type Progress struct {
 
 // advance moves to just before the next line.
 func (p *Progress) advance(line *Line) {
-	if p.line != nil {
+	if p.begun {
 		if p.last == len(p.unfed)-sha256.Size {
 			p.fed()
 		}
 		p.last += sha256.Size
 		p.lines++
 	}
-	p.line, *p.digest() = line, line.digest
+	p.line, p.begun, *p.digest() = line, true, line.digest
 }
 
 // digest returns that of the line, which is kept because the line's memory is reused.
@@ -49,7 +50,7 @@ func (p *Progress) Digest() string { return hex.EncodeToString(p.fed().Sum(nil))
 
 // through returns the digest of a source that ends in a line with the given digest.
 func (p *Progress) through(last [sha256.Size]byte) string {
-	if p.line == nil {
+	if !p.begun {
 		return p.Digest()
 	}
 	sum, _ := p.fed().(hash.Cloner).Clone() // SHA-256 can always be cloned

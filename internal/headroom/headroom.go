@@ -17,8 +17,8 @@ import (
 const (
 	usual    = 12 << 20 // keeps ingest and verify under 64 MB in all
 	wide     = 64 << 20
-	ceiling  = 256 << 20
-	smallest = 4 << 20 // Go reckons with no heap below this
+	ceiling  = 128 << 20 // with Cap, unless nearly as much is live
+	smallest = 4 << 20   // Go reckons with no heap below this
 )
 
 var widened atomic.Bool
@@ -26,13 +26,11 @@ var widened atomic.Bool
 // Widen gives more room from the next collection on, to work that leaves much garbage.
 func Widen() { widened.Store(true) }
 
-// Cap makes the collector work harder as the heap nears a fixed size, for input
-// that may leave garbage of many megabytes at every stage. GOMEMLIMIT overrides it.
-func Cap() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(ceiling)
-	}
-}
+var capped atomic.Bool
+
+// Cap keeps a large heap close to what is live, for input that may leave garbage
+// of many megabytes at every stage. GOMEMLIMIT overrides it.
+func Cap() { capped.Store(os.Getenv("GOMEMLIMIT") == "") }
 
 func init() {
 	if os.Getenv("GOGC") == "" {
@@ -47,6 +45,9 @@ func allow(live uint64) {
 		room = wide
 	}
 	debug.SetGCPercent(max(100, int(100*room/max(live, smallest))))
+	if capped.Load() {
+		debug.SetMemoryLimit(int64(max(ceiling, live+live/4+usual)))
+	}
 	// A smaller object might share its block with one that lives on.
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
 		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

@@ -78,8 +78,7 @@ func (p *Parser) Parse(s string) Value {
 // Next reads a value, which is good until the following call. With an error
 // it returns as much as it read.
 func (p *Parser) Next() (Value, error) {
-	clear(p.nodes) // or they would keep a long line alive
-	p.nodes, p.key = p.nodes[:0], ""
+	p.Forget()
 	want, err := p.line(aValue)
 	for err == nil && want != nothing {
 		more := false
@@ -96,6 +95,12 @@ func (p *Parser) Next() (Value, error) {
 		p.close()
 	}
 	return p.nodes, err
+}
+
+// Forget ends the last value's life, so that it keeps no long line alive.
+func (p *Parser) Forget() {
+	clear(p.nodes)
+	p.nodes, p.key = p.nodes[:0], ""
 }
 
 // line reads Rest to its end, or to the end of the value or an error.
