@@ -25,7 +25,7 @@ const (
 
 	// A compressed source may grow to freeExpansion, and past it by mostExpansion
 	// to one. Real logs shrink by about twenty.
-	freeExpansion = 256 << 20
+	freeExpansion = 64 << 20
 	mostExpansion = 500
 	lineCost      = 32        // bytes that each line counts for besides its own
 	zstdWindow    = 128 << 20 // the most that the zstd command accepts unasked

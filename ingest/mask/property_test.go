@@ -114,3 +114,9 @@ func TestRepetitiveTextTakesLinearTime(t *testing.T) {
 		}
 	}
 }
+
+func TestATextOfCountlessSecretsIsHiddenWhole(t *testing.T) {
+	if got := Line("/?" + strings.Repeat("a=b&", mostSpans+1)); got != Mark {
+		t.Errorf("got %.80q", got)
+	}
+}

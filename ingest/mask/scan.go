@@ -218,7 +218,13 @@ func (m *scanner) hiddenTo(i int) int {
 	return i
 }
 
+// mostSpans bounds the memory for one text. With more secrets, all of it is hidden.
+const mostSpans = 1 << 20
+
 func (m *scanner) hide(start, end int) {
+	if len(m.spans) == mostSpans {
+		m.spans, m.passed = append(m.spans[:0], span{0, len(m.s)}), 0
+	}
 	if start < end {
 		m.spans = append(m.spans, span{start, end})
 	}

@@ -1,6 +1,7 @@
 package jsontree
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -63,5 +64,13 @@ func TestRepeatsKey(t *testing.T) {
 		if got := Parse(text).RepeatsKey(); got != want {
 			t.Errorf("%.60s: got %v", text, got)
 		}
+	}
+}
+
+func TestAValueThatNeverEndsIsRefused(t *testing.T) {
+	line := `"` + strings.Repeat("a", 1<<20) + `",`
+	p := Parser{Rest: "[", More: func() (string, bool) { return line, true }}
+	if _, err := p.Next(); !errors.Is(err, errBytes) {
+		t.Errorf("got %v", err)
 	}
 }

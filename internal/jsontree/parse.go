@@ -14,6 +14,7 @@ import (
 const (
 	MaxDepth  = 500
 	MaxValues = 2 << 20
+	maxBytes  = 128 << 20 // in the lines that More gives, since Take last took something
 )
 
 // Errors that Next returns.
@@ -21,6 +22,7 @@ var (
 	ErrCut    = errors.New("the JSON stops before its end")
 	ErrSyntax = errors.New("not valid JSON")
 	errDepth  = fmt.Errorf("the JSON is nested deeper than the limit of %d", MaxDepth)
+	errBytes  = fmt.Errorf("the JSON is longer than the limit of %d MiB", maxBytes>>20)
 	errValues = fmt.Errorf("the JSON holds more than the limit of %d values", MaxValues)
 )
 
@@ -40,6 +42,7 @@ type Parser struct {
 
 	nodes []node
 	open  []container
+	bytes int    // see maxBytes
 	key   string // of the value that comes next
 }
 
@@ -85,10 +88,13 @@ func (p *Parser) Next() (Value, error) {
 		if p.More != nil {
 			p.Rest, more = p.More()
 		}
-		if more {
-			want, err = p.line(want)
-		} else {
+		switch p.bytes += len(p.Rest); {
+		case !more:
 			p.Rest, err = "", ErrCut
+		case p.bytes > maxBytes:
+			err = errBytes
+		default:
+			want, err = p.line(want)
 		}
 	}
 	for len(p.open) > 0 {
@@ -100,7 +106,7 @@ func (p *Parser) Next() (Value, error) {
 // Forget ends the last value's life, so that it keeps no long line alive.
 func (p *Parser) Forget() {
 	clear(p.nodes)
-	p.nodes, p.key = p.nodes[:0], ""
+	p.nodes, p.key, p.bytes = p.nodes[:0], "", 0
 }
 
 // line reads Rest to its end, or to the end of the value or an error.
@@ -251,7 +257,7 @@ func (p *Parser) take(closed int) {
 		named = p.open[i].at
 	}
 	if p.Take(p.nodes[named].key, p.nodes[closed:]) {
-		p.nodes = p.nodes[:closed]
+		p.nodes, p.bytes = p.nodes[:closed], 0
 	}
 }
 
