@@ -62,6 +62,9 @@ func (l *loader) number(n *yaml.Node, what string, low, high int) int {
 
 func (l *loader) endpoints(n *yaml.Node) (endpoints []*Endpoint) {
 	for _, item := range l.List(n, "endpoints") {
+		if !l.fits(item) {
+			break
+		}
 		e := &Endpoint{Node: item, Place: l.place(item)}
 		e.Unmodelled = l.take(func() {
 			f := l.fields(item, "an endpoint", endpointKeys...)

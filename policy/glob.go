@@ -29,13 +29,26 @@ func matchAny(globs []Glob, s string) bool {
 	return false
 }
 
+// stepsPerOverlap is the most that one question of Overlaps may take.
+const stepsPerOverlap = 1_000_000
+
 // Overlaps reports whether some string matches both globs. If that is too hard
-// to tell, it says that one does.
-func (g Glob) Overlaps(o Glob) bool {
+// to tell, or the budget is spent, it says that one does.
+func (g Glob) Overlaps(o Glob, budget *automata.Budget) bool {
 	if automata.Apart(g.Pattern, o.Pattern) {
 		return false
 	}
-	_, found, err := automata.Common([]*automata.Pattern{g.Pattern, o.Pattern}, new(automata.Budget(1e6)))
+	*budget -= 1024
+	return mayShare(budget, stepsPerOverlap, g.Pattern, o.Pattern)
+}
+
+// mayShare reports whether some string matches all of patterns, or that was not
+// ruled out within most steps.
+func mayShare(budget *automata.Budget, most automata.Budget, patterns ...*automata.Pattern) (found bool) {
+	err := budget.Lend(most, func(steps *automata.Budget) (err error) {
+		_, found, err = automata.Common(patterns, steps)
+		return err
+	})
 	return found || err != nil
 }
 

@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"receipts/internal/automata"
 )
 
 // A hostIndex finds the endpoints that match a host without a look at the others.
@@ -49,11 +51,12 @@ func (p *Policy) OnHost(host string) []*Endpoint {
 }
 
 // Neighbours returns, in order, e and the endpoints of p that can share a connection with it.
-func (p *Policy) Neighbours(e *Endpoint) []*Endpoint {
+// Past the budget it takes any that might.
+func (p *Policy) Neighbours(e *Endpoint, budget *automata.Budget) []*Endpoint {
 	if e.Exact() {
 		return p.hosts.find(nil, e.Host.Text, func(o *Endpoint) bool { return o == e || o.sharesPort(e) })
 	}
-	return slices.DeleteFunc(p.Endpoints(), func(o *Endpoint) bool { return o != e && !o.Overlaps(e) })
+	return slices.DeleteFunc(p.Endpoints(), func(o *Endpoint) bool { return o != e && (!o.sharesPort(e) || !o.Host.Overlaps(e.Host, budget)) })
 }
 
 // At returns, in order, the endpoints that match a host and port, whatever their

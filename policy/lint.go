@@ -18,6 +18,7 @@ func (p *Policy) Lint() []Problem {
 	if !slices.Contains([]string{"", "best_effort", "hard_requirement"}, p.Landlock.Value) {
 		l.addf("surprising_value", p.Landlock.Place, "the compatibility %q is not hard_requirement, and so means best_effort", p.Landlock.Value)
 	}
+	budget := new(automata.Budget(stepsForLint))
 	for _, r := range p.Rules {
 		if strings.HasPrefix(r.Key, ProviderPrefix) && !r.Provider && !p.exported {
 			l.addf(invalidSetting, r.Place, "rule %s has a key that is reserved for providers; OpenShell exports such rules, but does not take them back", r.Key)
@@ -36,9 +37,12 @@ func (p *Policy) Lint() []Problem {
 		for _, e := range r.Endpoints {
 			l.inspection(e)
 			l.reachable(e)
-			l.matchers(e)
+			l.matchers(e, budget)
 			unmodelled = append(unmodelled, e.Unmodelled...)
 		}
+	}
+	if *budget <= 0 {
+		l.addf(WorkLimit, Place{Path: p.Path}, "the search for dead rules stopped at the work limit")
 	}
 	for _, g := range p.Filesystem.Grants {
 		writable := func(o FileGrant) bool { return o.Write && o.Covers(g) }
@@ -52,8 +56,14 @@ func (p *Policy) Lint() []Problem {
 	return l
 }
 
-// UnmodelledCode is the one Problem that is a doubt and not a mistake.
-const UnmodelledCode = "unmodelled"
+// The work limit of the search for dead rules.
+const stepsForLint, stepsPerMatcher = 1_000_000_000, 10_000_000
+
+// The Problems that are doubts and not mistakes.
+const (
+	UnmodelledCode = "unmodelled"
+	WorkLimit      = "work_limit"
+)
 
 type linter []Problem
 
@@ -112,14 +122,14 @@ func (l *linter) reachable(e *Endpoint) {
 	}
 }
 
-func (l *linter) matchers(e *Endpoint) {
+func (l *linter) matchers(e *Endpoint, budget *automata.Budget) {
 	for _, m := range e.Allows {
-		if why := m.dead(e); why != "" {
+		if why := m.dead(e, budget); why != "" {
 			l.addf("dead_rule", m.Place, "the allow of %s on %s matches nothing: %s", m, e, why)
 		}
 	}
 	for _, m := range e.Denies {
-		why := m.dead(e)
+		why := m.dead(e, budget)
 		if why == "" && !e.Enforce {
 			why = "the endpoint only audits"
 		}
@@ -130,11 +140,8 @@ func (l *linter) matchers(e *Endpoint) {
 }
 
 // dead says why no request can match m, if none can.
-func (m *Matcher) dead(e *Endpoint) string {
-	possible := func(patterns ...*automata.Pattern) bool {
-		_, found, err := automata.Common(patterns, new(automata.Budget(1e7)))
-		return found || err != nil
-	}
+func (m *Matcher) dead(e *Endpoint, budget *automata.Budget) string {
+	possible := func(patterns ...*automata.Pattern) bool { return mayShare(budget, stepsPerMatcher, patterns...) }
 	switch {
 	case m.Preset || e.Protocol == SQL:
 	case m.Kind == OnOperation && e.Protocol != GraphQL && e.Protocol != WebSocket:

@@ -30,7 +30,7 @@ func Load(path string, data []byte) (*Policy, error) {
 	if inner := yamlfile.Get(root, "policy"); inner != nil && inner.Kind == yaml.MappingNode && !hasSection(root) {
 		root, exported = inner, true
 	}
-	l := &loader{Reader: yamlfile.Reader{Path: path}}
+	l := newLoader(path, data)
 	p := &Policy{Path: path, Root: root, exported: exported}
 	switch version := yamlfile.Get(root, "version"); {
 	case yamlfile.Get(root, "rules") != nil && !hasSection(root):

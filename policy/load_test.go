@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -135,4 +136,21 @@ func FuzzLoad(f *testing.F) {
 			t.Error("reach with no endpoint")
 		}
 	})
+}
+
+func TestSmallFilesThatTakeMuchRoomAreRefused(t *testing.T) {
+	aliases := "version: 1\nnetwork_policies:\n  r: &r {endpoints: [&e {}" + strings.Repeat(", *e", 200) + "]}\n"
+	for i := range 200 {
+		aliases += fmt.Sprintf("  r%d: *r\n", i)
+	}
+	tangle := `path: "/` + strings.Repeat("{*,a*,*b}", 50) + `"`
+	for text, want := range map[string]string{
+		aliases:                               "endpoints and request rules",
+		withEndpoints(tangle, tangle, tangle): "runs of wildcards",
+	} {
+		if _, err := Load("p", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	load(t, withEndpoints(`path: "/`+strings.Repeat("{a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p}", 8)+`/**/*.{json,xml}"`))
 }

@@ -18,7 +18,8 @@ type loader struct {
 	yamlfile.Reader
 	unmodelled []Unmodelled // met since the last take
 
-	wildcards, globBytes int // of the patterns so far
+	wildcards, globBytes, tangles int // of the patterns so far
+	room                          int // how many more endpoints, allows and denies there may be
 
 	// Rules repeat their globs. Each is compiled once, and its automaton built once.
 	compiled map[source]*automata.Pattern
@@ -37,7 +38,24 @@ const maxCompiled = 4096
 const (
 	maxWildcards = 400_000
 	maxGlobBytes = 4 << 20
+	maxTangles   = 20_000 // edges of their automata, past the few that each byte and wildcard needs
 )
+
+// Aliases can make millions of endpoints, allows and denies out of a few lines. A
+// file may have spareGrants of them, and one more for each bytesPerGrant.
+const spareGrants, bytesPerGrant = 30_000, 24
+
+func newLoader(path string, data []byte) *loader {
+	return &loader{Reader: yamlfile.Reader{Path: path}, room: spareGrants + len(data)/bytesPerGrant}
+}
+
+// fits counts an endpoint, allow or deny, and reports whether it is within the limit.
+func (l *loader) fits(n *yaml.Node) bool {
+	if l.room--; l.room < 0 {
+		l.Failf(n, "past the limit of %d endpoints and request rules, and one more for each %d bytes of the file", spareGrants, bytesPerGrant)
+	}
+	return l.room >= 0
+}
 
 func (l *loader) place(n *yaml.Node) Place { return Place{l.Path, n.Line} }
 
@@ -73,6 +91,13 @@ func (l *loader) glob(n *yaml.Node, text string, d dialect, otherwise Glob) Glob
 	if err != nil {
 		l.unknown(n, fmt.Sprintf("glob %.80q (%v)", text, err), n)
 		return Glob{text, otherwise.Pattern}
+	}
+	if tangles := pattern.Edges() - len(text) - 8*wildcards; wildcards > 0 && tangles > 0 {
+		if l.tangles += tangles; l.tangles > maxTangles {
+			l.Failf(cmp.Or(n, &yaml.Node{}), "its patterns are past the limit on runs of wildcards and braces")
+			pattern = otherwise.Pattern
+		}
+		return Glob{text, pattern} // each use counts
 	}
 	if l.compiled == nil || len(l.compiled) == maxCompiled {
 		l.compiled = map[source]*automata.Pattern{}

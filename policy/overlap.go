@@ -29,6 +29,7 @@ func (p *Policy) conflicts() (problems []Problem) {
 		}
 		groups[i] = append(groups[i], e)
 	}
+	budget := new(automata.Budget(stepsForConflicts))
 	for i, group := range groups {
 		e := group[0]
 		exact := e.Exact()
@@ -38,7 +39,7 @@ func (p *Policy) conflicts() (problems []Problem) {
 				if !all && j >= i || e.Settings == o.Settings || exact && !o.Host.Match(e.Host.Text) || automata.Apart(e.Host.Pattern, o.Host.Pattern) {
 					continue
 				}
-				if problem, found := firstConflict(group, groups[j]); found && e.Host.Overlaps(o.Host) {
+				if problem, found := firstConflict(group, groups[j], budget); found && e.Host.Overlaps(o.Host, budget) {
 					problems = append(problems, problem)
 				}
 			}
@@ -56,11 +57,14 @@ func (p *Policy) conflicts() (problems []Problem) {
 // maxConflicts keeps the list from growing as the square of the policy.
 const maxConflicts = 1000
 
-func firstConflict(group, others []*Endpoint) (Problem, bool) {
+// Past stepsForConflicts, patterns that might overlap are taken to.
+const stepsForConflicts = 500_000_000
+
+func firstConflict(group, others []*Endpoint, budget *automata.Budget) (Problem, bool) {
 	field, always := group[0].disagreement(&others[0].Settings)
 	for i := 0; i < len(group) && field != ""; i++ {
 		for _, o := range others {
-			if e := group[i]; e.sharesPort(o) && (always || e.Rank() == o.Rank() && e.Route.Overlaps(o.Route)) {
+			if e := group[i]; e.sharesPort(o) && (always || e.Rank() == o.Rank() && e.Route.Overlaps(o.Route, budget)) {
 				names := []string{e.String(), o.String()}
 				slices.Sort(names)
 				return Problem{"conflicting_overlap", fmt.Sprintf("%s and %s overlap and disagree on %s", names[0], names[1], field), e.Place}, true

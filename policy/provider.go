@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"receipts/internal/yamlfile"
+	"receipts/internal/automata"
 )
 
 // ProviderPrefix starts the key of each rule that a provider adds.
@@ -31,7 +31,7 @@ func LoadProvider(path string, data []byte) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Reader: yamlfile.Reader{Path: path}}
+	l := newLoader(path, data)
 	f := fields{l, root} // its other keys describe the credentials, not their reach
 	if !f.has("id") || !f.has("endpoints") && !f.has("credentials") {
 		l.Failf(root, "not a provider profile: it needs an id, and endpoints or credentials")
@@ -64,7 +64,9 @@ func (p *Policy) WithProviders(providers ...*Provider) *Policy {
 	}
 	return p.WithRules(rules, func(r *Rule) {
 		for _, e := range r.Endpoints {
-			e.guarded = e.guarded || slices.ContainsFunc(bound, e.Overlaps)
+			e.guarded = e.guarded || slices.ContainsFunc(bound, func(o *Endpoint) bool {
+				return e.sharesPort(o) && e.Host.Overlaps(o.Host, new(automata.Budget(stepsPerOverlap)))
+			})
 		}
 	})
 }
@@ -73,9 +75,6 @@ func (r *Rule) sameAs(o *Rule) bool {
 	return r.Key == o.Key && slices.EqualFunc(r.Endpoints, o.Endpoints, func(a, b *Endpoint) bool { return a.Meaning() == b.Meaning() }) &&
 		slices.Equal(Texts(r.Binaries), Texts(o.Binaries))
 }
-
-// Overlaps reports whether some host and port match both endpoints.
-func (e *Endpoint) Overlaps(o *Endpoint) bool { return e.sharesPort(o) && e.Host.Overlaps(o.Host) }
 
 func (e *Endpoint) sharesPort(o *Endpoint) bool {
 	return slices.ContainsFunc(e.Ports, func(port int) bool {
@@ -91,7 +90,7 @@ func LoadCredentials(path string, data []byte) ([]Glob, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Reader: yamlfile.Reader{Path: path}}
+	l := newLoader(path, data)
 	if !(fields{l, root}).has("credentials") {
 		l.Failf(root, "not a credentials file: it needs a credentials list, which may be []")
 	}

@@ -50,6 +50,9 @@ var matcherKeys = []string{"method", "path", "query", "command", "operation_type
 // matcher reads one allow or deny. OpenShell tries its HTTP half and its GraphQL
 // half separately, so it can give two Matchers.
 func (f fields) matcher(e *Endpoint, item, n *yaml.Node, deny bool) []*Matcher {
+	if !f.fits(item) {
+		return nil
+	}
 	known := len(f.unmodelled)
 	m := matcherFields{f.fields(n, "a request rule", matcherKeys...), Glob{"", nothing()}}
 	if len(f.unmodelled) > known {

@@ -24,7 +24,7 @@ const (
 )
 
 // workLimit is the reason of a Doubt that it causes.
-const workLimit = "work_limit"
+const workLimit = policy.WorkLimit
 
 // work is what a comparison may still do, and what it need not do twice.
 type work struct {
@@ -47,14 +47,11 @@ func newWork(policies pair[*policy.Policy]) *work {
 
 // do runs one task within its share of the limit, so that a hard one spoils no other.
 func (w *work) do(task func() error) error {
-	share := min(w.total, stepsPerSite)
-	if share <= 0 {
-		return automata.ErrLimit
-	}
-	w.budget = share
-	err := task()
-	w.total -= share - w.budget
-	return err
+	return w.total.Lend(stepsPerSite, func(share *automata.Budget) error {
+		w.budget = *share
+		defer func() { *share = w.budget }()
+		return task()
+	})
 }
 
 // A universe is all the values that one part of a request can have.

@@ -72,7 +72,7 @@ func grantsLinkLocal(e *policy.Endpoint) bool {
 	if e.Exact() || e.Host.Text == "" {
 		return address.IsMetadata(e.Host.Text)
 	}
-	return address.IsMetadata(e.Host.Text) || slices.ContainsFunc(address.MetadataNames, e.Host.Match) || e.Host.Overlaps(linkLocalQuads())
+	return address.IsMetadata(e.Host.Text) || slices.ContainsFunc(address.MetadataNames, e.Host.Match) || e.Host.Overlaps(linkLocalQuads(), new(automata.Budget(1e6)))
 }
 
 var linkLocalQuads = sync.OnceValue(func() policy.Glob { return dottedQuads(address.LinkLocal()[0]) })

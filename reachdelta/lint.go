@@ -51,7 +51,7 @@ func (l *shadowFinder) endpoint(e *policy.Endpoint) {
 	if !e.Exact() {
 		l.work.total -= 64 * automata.Budget(l.endpoints) // it is held to each
 	}
-	near := l.policy.Neighbours(e)
+	near := l.policy.Neighbours(e, &l.work.total)
 	if len(near) > 1 && !l.explained[e.Place] && l.pointless(near, e.Node) {
 		l.problems = append(l.problems, policy.Problem{Code: "shadowed_rule", Place: e.Place,
 			Message: fmt.Sprintf("%s in rule %s changes nothing: other endpoints decide all of its requests", e, e.Rule.Key)})

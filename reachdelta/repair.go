@@ -58,6 +58,9 @@ func (r *Repairer) rounds(candidate *policy.Policy, repair *Repair) error {
 		return errors.New("only an OpenShell policy can be repaired, not the simplified model")
 	}
 	root := candidate.Root
+	if err := yamlfile.CheckEditable(candidate.Path, 0, root); err != nil { // its comments are not kept, so its size does not count
+		return err
+	}
 	for range maxRepairRounds {
 		data, err := yamlfile.Encode(yamlfile.Defused(root), "", "")
 		if err != nil {

@@ -141,8 +141,8 @@ func (c *comparison) sitesOf(class site, ports []int) (sites []*site) {
 	return sites
 }
 
-// stepsPerOverlap is about what it takes to tell whether two host patterns overlap.
-const stepsPerOverlap = 50_000
+// stepsPerWildHost is about what one more pattern costs a split of hosts.
+const stepsPerWildHost = 50_000
 
 // A hostFinder splits the hosts that a wildcard matches.
 type hostFinder struct {
@@ -183,17 +183,14 @@ func (f *hostFinder) classes(host policy.Glob) ([]string, error) {
 	wild.add(host)
 	anyAddress := dottedQuads(netip.PrefixFrom(netip.IPv4Unspecified(), 0))
 	for _, g := range f.wild {
-		if automata.Apart(g.Pattern, host.Pattern) {
+		if !g.Overlaps(host, &f.budget) {
 			continue
 		}
-		if err := f.budget.Spend(stepsPerOverlap); err != nil {
+		if err := f.budget.Spend(stepsPerWildHost); err != nil {
 			return nil, err
 		}
-		if !g.Overlaps(host) {
-			continue
-		}
 		// A wildcard matches an address as text, and the address is then the destination.
-		if wild.add(g); g.Text != "" && g.Overlaps(anyAddress) {
+		if wild.add(g); g.Text != "" && g.Overlaps(anyAddress, &f.budget) {
 			wild.add(anyAddress)
 		}
 	}

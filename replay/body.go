@@ -149,9 +149,7 @@ func (h *hearing) batches(s *site, logged policy.Calls) []policy.Calls {
 				}
 			}
 		}
-		if batches = longer; len(batches) > maxCases {
-			batches, h.trial.Partial = batches[:maxCases], true
-		}
+		batches = affordable(h, longer)
 	}
 	return batches
 }

@@ -153,6 +153,15 @@ func queryKeys(query string) (keys []string, whole bool) {
 	return keys, true
 }
 
+// affordable cuts a list of ways short if it is past the limits.
+func affordable[T any](h *hearing, ways []T) []T {
+	if h.budget.Spend(len(ways)*stepsPerWay) != nil || len(ways) > maxCases {
+		h.trial.Partial = true
+		return ways[:1]
+	}
+	return ways
+}
+
 // combine returns a query for each choice of one class of values for each key.
 func (h *hearing) combine(keys []string, values map[string][]policy.Glob) []string {
 	queries := []string{"?"}
@@ -166,9 +175,7 @@ func (h *hearing) combine(keys []string, values map[string][]policy.Glob) []stri
 				longer = append(longer, query+"&"+url.QueryEscape(key)+"="+url.QueryEscape(value))
 			}
 		}
-		if queries = longer; len(queries) > maxCases {
-			queries, h.trial.Partial = queries[:maxCases], true
-		}
+		queries = affordable(h, longer)
 	}
 	return queries
 }

@@ -39,13 +39,15 @@ func markUsed(removed []*reachdelta.Entry, t *Traffic, before, after *policy.Pol
 	for _, e := range removed {
 		m.index(e)
 	}
+	complete := t.Complete() // and every reading of it was tried
 	for _, trial := range NewJudge(before, after).Try(t.WentThrough()) {
+		complete = complete && !trial.Partial
 		m.credit(trial)
 	}
 	f := finding.Finding{Check: "removed_reach", Status: finding.NotApplicable}
 	var used, possible int
 	for e, u := range m.uses {
-		if e.Use = u.describe(t.Runs); u.count > 0 || u.possible == 0 && t.Complete() {
+		if e.Use = u.describe(t.Runs); u.count > 0 || u.possible == 0 && complete {
 			e.Used = new(u.count > 0)
 		}
 		if m.parents[e] == nil && u.count > 0 {

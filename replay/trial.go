@@ -19,7 +19,7 @@ const (
 	RequestUnknown   = "request_unknown" // its method, path or upgrade
 	MaskedValue      = "masked_value"
 	Unmodelled       = "unmodelled_field"
-	WorkLimit        = "work_limit"
+	WorkLimit        = policy.WorkLimit
 )
 
 // A Trial is some Requests that the policies treat alike, and each way in which

@@ -10,19 +10,23 @@ import (
 // maxCases bounds the ways in which one Request is filled in.
 const maxCases = 20_000
 
+// About the bytes of a Case, and of a query or body that is made for one.
+const stepsPerCase, stepsPerWay = 500, 200
+
 // A hearing makes the Trials of one recorded host and port.
 type hearing struct {
 	*Judge
 	sites  map[place]*site
 	trial  *Trial          // the one being made
 	budget automata.Budget // what is left of its steps
+	room   int             // for its Cases
 }
 
 // try fills in a Trial's Cases within some steps, and returns how many it took.
 func (h *hearing) try(t *Trial, steps automata.Budget) automata.Budget {
 	*t = Trial{Requests: t.Requests}
 	r := t.Requests[0]
-	h.trial, h.budget = t, steps
+	h.trial, h.budget, h.room = t, steps, min(maxCases, int(steps/stepsPerCase))
 	hosts := []string{r.Host}
 	if masked(r.Host) {
 		var globs []policy.Glob
@@ -40,7 +44,7 @@ func (h *hearing) try(t *Trial, steps automata.Budget) automata.Budget {
 	if h.trial.Cases == nil {
 		h.trial.Partial = true
 	}
-	return steps - max(h.budget, 0)
+	return min(steps, steps-h.budget+automata.Budget(stepsPerCase*len(t.Cases)))
 }
 
 // vary tries n values of something unknown, and records reason as a doubt if
@@ -49,7 +53,7 @@ func (h *hearing) vary(reason string, n int, try func(i int)) {
 	t := h.trial
 	var first [2]bool
 	for i := range n {
-		if len(t.Cases) >= maxCases {
+		if len(t.Cases) >= h.room {
 			t.Partial = true
 			return
 		}

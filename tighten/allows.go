@@ -106,10 +106,11 @@ func (a *allow) String() string {
 // items writes grants as items of rules, each like the one they replace, if any.
 func items(like *yaml.Node, grants []grant) (nodes []*yaml.Node) {
 	for i, g := range grants {
-		item := yamlfile.Set(yamlfile.Mapping(), "allow", yamlfile.Flow(yamlfile.Mapping()))
-		if like != nil {
-			item = again(like, i)
+		if like == nil {
+			nodes = append(nodes, yamlfile.Set(yamlfile.Mapping(), "allow", yamlfile.Flow(g.fields)))
+			continue
 		}
+		item := again(like, i)
 		for k := 0; k < len(g.fields.Content); k += 2 {
 			yamlfile.Set(yamlfile.Get(item, "allow"), g.fields.Content[k].Value, g.fields.Content[k+1])
 		}

@@ -42,54 +42,66 @@ func replace(at path, with ...*yaml.Node) []edit { return []edit{{at: at, with: 
 
 // with returns the file with edits made.
 func (d document) with(edits []edit) ([]byte, error) {
-	root := yamlfile.Clone(d.root)
-	changes := map[*yaml.Node]edit{}
+	c := changes{edits: map[*yaml.Node]edit{}, added: map[*yaml.Node][]*yaml.Node{}}
 	for _, e := range edits {
-		if n := e.at.find(root); n != nil {
-			changes[n] = e
+		if n := e.at.find(d.root); n != nil {
+			c.edits[n] = e
 		} else if e.with != nil {
 			last := len(e.at) - 1
-			parent := e.at[:last].find(root)
-			parent.Content = append(parent.Content, yamlfile.Word(e.at[last].(string)), e.with[0])
+			parent := e.at[:last].find(d.root)
+			c.added[parent] = append(c.added[parent], yamlfile.Word(e.at[last].(string)), e.with[0])
 		}
 	}
-	sweep(root, changes)
+	root := c.apply(d.root)
 	refer(root, map[string]*yaml.Node{})
 	data, err := yamlfile.Encode(root, d.head, d.foot)
 	return blankLines(data), err
 }
 
-func sweep(n *yaml.Node, changes map[*yaml.Node]edit) {
-	var content []*yaml.Node
+// changes are edits by the node that they replace, and new keys and values by their mapping.
+type changes struct {
+	edits map[*yaml.Node]edit
+	added map[*yaml.Node][]*yaml.Node
+}
+
+// apply returns a copy of a tree, with the changes.
+func (c changes) apply(n *yaml.Node) *yaml.Node {
+	out := *n
+	if n.Kind == yaml.ScalarNode {
+		return &out
+	}
+	out.Content = make([]*yaml.Node, 0, len(n.Content))
 	for _, child := range n.Content {
-		e, changed := changes[child]
-		if !changed {
-			sweep(child, changes)
-			content = append(content, child)
-			continue
-		}
-		if e.each != "" {
-			sweep(child, changes)
+		switch e, changed := c.edits[child]; {
+		case !changed:
+			out.Content = append(out.Content, c.apply(child))
+		case e.each != "":
 			for i, value := range e.with {
-				content = append(content, yamlfile.Set(again(child, i), e.each, yamlfile.Clone(value)))
+				out.Content = append(out.Content, yamlfile.Set(again(c.apply(child), i), e.each, yamlfile.Clone(value)))
 			}
-			continue
-		}
-		var key *yaml.Node
-		if n.Kind == yaml.MappingNode {
-			key = content[len(content)-1]
-			if key.Value = cmp.Or(e.rename, key.Value); e.with == nil {
-				content = content[:len(content)-1]
-			}
-		}
-		for i, added := range e.with {
-			if added = yamlfile.Clone(added); i == 0 {
-				inherit(added, child, key)
-			}
-			content = append(content, added)
+		default:
+			e.put(&out, child)
 		}
 	}
-	n.Content = content
+	out.Content = append(out.Content, c.added[n]...)
+	return &out
+}
+
+// put ends a node's content with what takes the place of an old child.
+func (e edit) put(n, old *yaml.Node) {
+	var key *yaml.Node
+	if last := len(n.Content) - 1; n.Kind == yaml.MappingNode {
+		key = n.Content[last]
+		if key.Value = cmp.Or(e.rename, key.Value); e.with == nil {
+			n.Content = n.Content[:last]
+		}
+	}
+	for i, added := range e.with {
+		if added = yamlfile.Clone(added); i == 0 {
+			inherit(added, old, key)
+		}
+		n.Content = append(n.Content, added)
+	}
 }
 
 // inherit gives a node the comments of the one that it replaces.

@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"receipts/finding"
+	"receipts/internal/automata"
 	"receipts/internal/parallel"
 	"receipts/internal/yamlfile"
 	"receipts/policy"
@@ -40,6 +41,9 @@ type cutter struct {
 func Policy(s Subject, t *replay.Traffic, w replay.Window) (*Proposal, error) {
 	if s.Written.Kind == policy.Simplified {
 		return nil, fmt.Errorf("%s: only an OpenShell policy can be tightened, not the simplified model; leave out --policy to draft one", s.Written.Path)
+	}
+	if err := yamlfile.CheckEditable(s.Written.Path, len(s.Data), s.Written.Root); err != nil {
+		return nil, err
 	}
 	p, enforced := newProposal("policy", t.Evidence, w), s.Enforced()
 	if t.Damage != nil || t.Requests == nil {
@@ -124,7 +128,7 @@ func (c *cutter) cutRule(r *policy.Rule) {
 
 // guards reports whether e has denies that count for some other endpoint.
 func (c *cutter) guards(e *policy.Endpoint) bool {
-	return slices.ContainsFunc(e.Denies, func(m *policy.Matcher) bool { return m.Node != e.Node }) && len(c.policy.Neighbours(e)) > 1
+	return slices.ContainsFunc(e.Denies, func(m *policy.Matcher) bool { return m.Node != e.Node }) && len(c.policy.Neighbours(e, new(automata.Budget(1e6)))) > 1
 }
 
 func describe(e *policy.Endpoint) string { return e.String() + e.Route.Text }

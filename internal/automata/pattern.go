@@ -59,7 +59,7 @@ func Literal(s string) *Pattern { return Compile(Text(s)) }
 func Union(patterns ...*Pattern) *Pattern {
 	u := &Pattern{expr: Alt()}
 	u.once.Do(func() {
-		u.states = []state{{}}
+		u.states = make([]state, 1, 1+countStates(patterns))
 		for _, p := range patterns {
 			start := len(u.states)
 			u.states = appendStates(u.states, p.automaton())
@@ -68,6 +68,13 @@ func Union(patterns ...*Pattern) *Pattern {
 		}
 	})
 	return u
+}
+
+func countStates(patterns []*Pattern) (n int) {
+	for _, p := range patterns {
+		n += len(p.automaton())
+	}
+	return n
 }
 
 // A Move is one edge of a Machine.
@@ -173,9 +180,10 @@ func (p *Pattern) automaton() []state {
 		for _, q := range b.add(&p.expr, []int32{0}) {
 			b.states[q].accept = true
 		}
-		if p.states = b.states; p.dots {
-			p.states = readingDots(b.states)
+		if p.dots {
+			b.states = readingDots(b.states)
 		}
+		p.states = appendStates(make([]state, 0, len(b.states)), b.states) // in one piece, with no room to spare
 	})
 	return p.states
 }
@@ -223,4 +231,36 @@ func (b *builder) addByte(on Set, from []int32) []int32 {
 		b.states[q].edges = append(b.states[q].edges, edge{on, to})
 	}
 	return []int32{to}
+}
+
+// Edges returns about how many edges p's automaton has, without building it. Parts
+// that may be empty, or that branch, make that the square of their number.
+func (p *Pattern) Edges() int {
+	_, edges := p.expr.edges(1)
+	return edges
+}
+
+// edges follows builder.add: from so many states, e ends in some and adds edges.
+func (e *Expr) edges(from int) (ends, edges int) {
+	switch e.op {
+	case opText, opOneOf:
+		if e.op == opText && e.text == "" {
+			return from, 0
+		}
+		return 1, from + len(e.text)
+	case opSeq:
+		for i := range e.parts {
+			next, n := e.parts[i].edges(from)
+			from, edges = next, edges+n
+		}
+		return from, edges
+	case opAlt:
+		for i := range e.parts {
+			next, n := e.parts[i].edges(from)
+			ends, edges = ends+next, edges+n
+		}
+		return min(ends, MaxGlob), edges
+	}
+	ends, edges = e.parts[0].edges(1)
+	return from + ends, edges * (from + ends)
 }

@@ -22,20 +22,24 @@ type product struct {
 
 // A node is a set of states, and the way that it was first reached.
 type node struct {
-	set    []int32
+	set    string  // see appendKey
 	next   []int32 // by letter; -1 where a required pattern can no longer match
 	parent int32
 	via    byte
 }
 
 func newProduct(within, patterns []*Pattern, budget *Budget) (*product, error) {
-	m := &product{required: len(within), index: map[string]int32{}}
-	var start []int32
-	for i, p := range slices.Concat(within, patterns) {
-		states := p.automaton()
-		if err := budget.Spend(64 * len(states)); err != nil {
+	all := slices.Concat(within, patterns)
+	for _, p := range all {
+		if err := budget.Spend(64 * len(p.automaton())); err != nil {
 			return nil, err
 		}
+	}
+	n := countStates(all)
+	m := &product{required: len(within), index: map[string]int32{}, states: make([]state, 0, n), owner: make([]int, 0, n), sink: make([]int32, 0, n)}
+	var start []int32
+	for i, p := range all {
+		states := p.automaton()
 		start = append(start, int32(len(m.states)))
 		m.states = appendStates(m.states, states)
 		first := int32(-1)
@@ -49,7 +53,7 @@ func newProduct(within, patterns []*Pattern, budget *Budget) (*product, error) {
 			}
 		}
 	}
-	m.nodes = []node{{set: start}}
+	m.nodes = []node{{set: string(appendKey(nil, start))}}
 	m.findLetters()
 	return m, nil
 }
@@ -112,10 +116,14 @@ func (m *product) findLetters() {
 
 // search visits, shortest first, the nodes where all required patterns match.
 func (m *product) search(budget *Budget, visit func(in []int, member func() string) bool) error {
-	var set []int32
+	var from, set []int32
 	var key []byte
 	for at := int32(0); int(at) < len(m.nodes); at++ {
-		from := m.nodes[at].set
+		from = appendSet(from[:0], m.nodes[at].set)
+		crowd := -4 * len(from) // edges past the few that a state usually has
+		for _, q := range from {
+			crowd += len(m.states[q].edges)
+		}
 		if in, ok := m.accepting(from); ok && !visit(in, func() string { return m.spell(at) }) {
 			return nil
 		}
@@ -126,15 +134,15 @@ func (m *product) search(budget *Budget, visit func(in []int, member func() stri
 				continue
 			}
 			set = step(m.states, from, c, set[:0])
-			cost, to := 8+len(from)+4*len(set), int32(-1)
+			cost, to := 8+len(from)+4*len(set)+4*max(0, crowd), int32(-1)
 			if m.alive(set) {
 				set = m.settle(set)
 				key = appendKey(key[:0], set)
 				var seen bool
 				if to, seen = m.index[string(key)]; !seen {
 					to = int32(len(m.nodes))
-					m.index[string(key)] = to
-					m.nodes = append(m.nodes, node{set: slices.Clone(set), parent: at, via: c})
+					m.nodes = append(m.nodes, node{set: string(key), parent: at, via: c})
+					m.index[m.nodes[to].set] = to
 					*budget -= 256
 				}
 			}
@@ -208,7 +216,7 @@ func (m *product) classify(s string) ([]int, bool) {
 			return nil, false
 		}
 	}
-	return m.accepting(m.nodes[at].set)
+	return m.accepting(appendSet(nil, m.nodes[at].set))
 }
 
 func (m *product) spell(at int32) string {
@@ -220,11 +228,24 @@ func (m *product) spell(at int32) string {
 	return string(s)
 }
 
+// appendKey appends numbers that are in order as the steps between them, which are mostly a byte each.
 func appendKey[T int | int32](key []byte, numbers []T) []byte {
+	var last T
 	for _, n := range numbers {
-		key = binary.LittleEndian.AppendUint32(key, uint32(n))
+		key, last = binary.AppendUvarint(key, uint64(n-last)), n
 	}
 	return key
+}
+
+// appendSet appends the numbers of a key.
+func appendSet(set []int32, key string) []int32 {
+	var last int32
+	for rest := []byte(key); len(rest) > 0; {
+		step, size := binary.Uvarint(rest)
+		last, rest = last+int32(step), rest[size:]
+		set = append(set, last)
+	}
+	return set
 }
 
 // byPreference lists all bytes, starting with those that read best in a witness.

@@ -22,6 +22,18 @@ func (b *Budget) Spend(n int) error {
 	return nil
 }
 
+// Lend lets a task spend up to most of b, so that a hard one leaves some for others.
+func (b *Budget) Lend(most Budget, task func(*Budget) error) error {
+	share := min(*b, most)
+	if share <= 0 {
+		return ErrLimit
+	}
+	left := share
+	err := task(&left)
+	*b -= share - left
+	return err
+}
+
 // A Class is a set of strings that the same patterns match.
 type Class struct {
 	Member string // one of them, chosen to be readable

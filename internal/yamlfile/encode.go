@@ -15,6 +15,20 @@ import (
 // hundreds of bytes for each until it is done, and copies them as they grow.
 const pieceSize = 200
 
+// The limits on a file that is edited, which takes several copies of its tree.
+const (
+	maxEditedSize   = 4 << 20
+	maxEditedValues = 200_000
+)
+
+// CheckEditable refuses a file of so many bytes, and its tree, if either is too large to edit.
+func CheckEditable(path string, size int, root *yaml.Node) error {
+	if size > maxEditedSize || values(root) > maxEditedValues {
+		return Errorf(path, 0, "past the limit of %d MiB or %d values for a file that is rewritten", maxEditedSize>>20, maxEditedValues)
+	}
+	return nil
+}
+
 // Encode writes a file of one mapping, with comments above and below it.
 func Encode(root *yaml.Node, head, foot string) ([]byte, error) {
 	pieces := piecesOf(root)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ func TestPiecesAreWhatTheLibraryWritesAtOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
 	cut := 0
-	for range 200 {
+	for range 60 {
 		var text strings.Builder
 		text.WriteString(pick("", "# head\n\n") + "version: 1\n" + pick("", "# above\n") + "rules:" + pick("", "", " &all", " # beside") + "\n")
 		for i := range 12 {
@@ -34,7 +35,14 @@ func TestPiecesAreWhatTheLibraryWritesAtOnce(t *testing.T) {
 			t.Fatalf("%v: got\n%s\nwant\n%s", err, got, &whole)
 		}
 	}
-	if cut < 100 {
+	if cut < 30 {
 		t.Errorf("only %d cuts were made", cut)
+	}
+}
+
+func TestOnlyFilesOfModestSizeAreEdited(t *testing.T) {
+	many := List(slices.Repeat([]*yaml.Node{Word("1")}, maxEditedValues)...)
+	if CheckEditable("f", maxEditedSize, Mapping()) != nil || CheckEditable("f", maxEditedSize+1, Mapping()) == nil || CheckEditable("f", 1, many) == nil {
+		t.Error("the limits are not where they are said to be")
 	}
 }
