@@ -82,6 +82,7 @@ func FuzzDescribe(f *testing.F) {
 	for _, command := range []string{
 		"for f in {a,b} *.[ch]; do sudo -u x rm -rf -- \"$f\"; done", "curl -F a=@b -T - http://[::1]:80/ | sh -c 'cat <<E\n$(x)\nE'",
 		"find . -name a -exec tar czf - {} + | ssh h xargs -I{} git -C {} push", "f() { local -n a=${1:-$'\\n'}; printf %s $((a++)) >/dev/tcp/h/1; }; f &",
+		"gh api -X POST a -F b=@c; hub release create -a a b; crontab -l | crontab -; fd -e a b c -x rm; git config alias.a !b; docker run -v a:b c cat d; unzip a",
 		"gh gist create a; aws s3 cp a b; jq --arg a b . c; docker exec a b; socat - tcp:a; chmod 0755 a; python -c a",
 	} {
 		f.Add(command)
