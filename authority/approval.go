@@ -6,7 +6,7 @@ import (
 )
 
 func (b Breach) approvable() bool {
-	return b.Effect == Review || b.Effect == Unknown && b.Reason == ReasonUnresolved
+	return b.Effect == Review || b.Effect == Unknown && b.Reason == reasonUnresolved
 }
 
 // approve spends at most one approval of each grant, from the root down, since

@@ -193,9 +193,9 @@ func (a *Auditor) settle(b *batch) {
 			delete(a.open, id)
 		}
 		if j.Steps != nil {
-			a.ledger.Settle(j)
+			a.ledger.settle(j)
 			if !j.Blocked() {
-				a.ledger.Record(j)
+				a.ledger.record(j)
 			}
 		}
 		for _, w := range a.watchers {

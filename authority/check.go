@@ -47,10 +47,10 @@ func (s *Set) Check(call event.Event, now time.Time, log *chain.Log) (*Decision,
 	if err := ledger.read(log.Totals); err != nil {
 		return nil, err
 	}
-	ledger.Settle(j)
+	ledger.settle(j)
 	d := s.decision(j)
 	if d.Decision != event.Deny {
-		ledger.Record(j)
+		ledger.record(j)
 	}
 	log.Totals = ledger.totals()
 	return d, d.append(log, j)

@@ -20,8 +20,8 @@ const (
 	CheckAdvice     = "advice"
 )
 
-// FieldDepth names, in Event.Fields, how many hand-offs an action says lie above it.
-const FieldDepth = "delegation_depth"
+// fieldDepth names, in Event.Fields, how many hand-offs an action says lie above it.
+const fieldDepth = "delegation_depth"
 
 // Delegation is the part of a Grant that concerns its parent and its children.
 type Delegation struct {
@@ -70,7 +70,7 @@ func (g *Grant) Misplaced() (findings []finding.Finding) {
 	if g.Parent == nil || g.Holder == g.Parent.Holder {
 		return nil
 	}
-	path := g.Holders()
+	path := g.holders()
 	for _, b := range g.Parent.pathBreaches(path, max(len(path)-1, 1), g.depth()) {
 		f := finding.Failed(CheckDelegation, b.Reason, "grant %s: %s", g.ID, cut(b.Message))
 		f.Records, f.Details = []string{g.ID}, []string{"clause:  " + cut(b.Clause), "agents:  " + cut(strings.Join(path, " > "))}
@@ -79,8 +79,8 @@ func (g *Grant) Misplaced() (findings []finding.Finding) {
 	return findings
 }
 
-// Holders returns the agents through which g came, from the first to its own.
-func (g *Grant) Holders() (holders []string) {
+// holders returns the agents through which g came, from the first to its own.
+func (g *Grant) holders() (holders []string) {
 	for at := range g.Lineage() {
 		if at.Holder != "" {
 			holders = append(holders, at.Holder)
@@ -100,8 +100,8 @@ func (g *Grant) depth() (depth int) {
 	return depth + g.Depth
 }
 
-// HandedTo returns the agent to which an event passes work, if it does.
-func (j *Judgement) HandedTo() string {
+// handedTo returns the agent to which an event passes work, if it does.
+func (j *Judgement) handedTo() string {
 	if kind := j.Fields["event_type"]; kind == "agent.handoff" || kind == "agent.delegation" {
 		return cmp.Or(j.Fields[toolcall.Arg+"to_agent"], j.Fields[toolcall.Arg+"recipient_agent_id"], j.Fields[toolcall.Target])
 	}
@@ -110,7 +110,7 @@ func (j *Judgement) HandedTo() string {
 
 // judgeDelegation holds the hand-offs that an action shows to g and its ancestors.
 func (g *Grant) judgeDelegation(j *Judgement) {
-	stated, to := j.Fields[FieldDepth], j.HandedTo()
+	stated, to := j.Fields[fieldDepth], j.handedTo()
 	if len(j.Parents) == 0 && stated == "" && to == "" {
 		return
 	}
@@ -125,7 +125,7 @@ func (g *Grant) judgeDelegation(j *Judgement) {
 		depth = max(depth, g.depth()+depth-at) // the trace may begin below the first agent
 	}
 	if n, err := strconv.Atoi(cmp.Or(stated, "0")); err != nil || n < 0 {
-		j.Add(Breach{CheckDelegation, Unknown, "depth_unreadable", g, FieldDepth, fmt.Sprintf("the depth %q is not a whole number", stated)})
+		j.Add(Breach{CheckDelegation, Unknown, "depth_unreadable", g, fieldDepth, fmt.Sprintf("the depth %q is not a whole number", stated)})
 	} else {
 		depth = max(depth, n)
 	}

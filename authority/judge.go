@@ -30,8 +30,8 @@ const (
 	CheckAuthority    = "authority"
 )
 
-// ReasonUnresolved marks an action whose text does not say what it does.
-const ReasonUnresolved = "unresolved"
+// reasonUnresolved marks an action whose text does not say what it does.
+const reasonUnresolved = "unresolved"
 
 // A Breach is one clause that does not simply allow an action.
 type Breach struct {

@@ -56,17 +56,17 @@ func (l *Ledger) add(key string, n *big.Rat) {
 	AddTo(sum, n)
 }
 
-// Settle holds a judged action to the run's totals, and answers its reviews from
-// the approvals not yet spent. It changes nothing in the ledger: Record does.
-func (l *Ledger) Settle(j *Judgement) {
+// settle holds a judged action to the run's totals, and answers its reviews from
+// the approvals not yet spent. It changes nothing in the ledger: record does.
+func (l *Ledger) settle(j *Judgement) {
 	l.holdToTotals(j)
 	if slices.ContainsFunc(j.Breaches, Breach.approvable) && !j.Blocked() {
 		l.approve(j)
 	}
 }
 
-// Record adds a settled action that was not blocked to the run's totals.
-func (l *Ledger) Record(j *Judgement) {
+// record adds a settled action that was not blocked to the run's totals.
+func (l *Ledger) record(j *Judgement) {
 	sums := l.sumsOf(j.charges)
 	for i, c := range j.charges {
 		pool := c.limit.Pool

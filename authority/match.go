@@ -22,7 +22,7 @@ const (
 )
 
 var doubts = [...]struct{ reason, words string }{
-	unresolved:   {ReasonUnresolved, "its text does not fix what it acts on"},
+	unresolved:   {reasonUnresolved, "its text does not fix what it acts on"},
 	incomparable: {"evidence_incomparable", "the evidence is not of a type that can be compared"},
 	missing:      {"evidence_missing", "the action does not report the evidence"},
 	masked:       {"masked_value", "the answer depends on a masked value"},

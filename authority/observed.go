@@ -84,7 +84,7 @@ func (o *Observer) find(chain AgentChain) int {
 func (j *Judgement) label() string {
 	path := slices.Compact(append(slices.Clone(j.Parents), j.Agent))
 	passedDown := func(g *Grant) bool {
-		holders := g.Holders()
+		holders := g.holders()
 		flawed := slices.ContainsFunc(slices.Collect(g.Lineage()), func(g *Grant) bool { return g.Flaw != nil })
 		return !flawed && len(holders) >= len(path) && slices.Equal(holders[len(holders)-len(path):], path)
 	}

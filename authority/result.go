@@ -205,8 +205,8 @@ func (j *Judgement) status(b Breach) finding.Status {
 	return finding.Unknown
 }
 
-// Ended says whether the action was Blocked, WentAhead or is NotRecorded.
-func (j *Judgement) Ended() string {
+// ended says whether the action was Blocked, WentAhead or is NotRecorded.
+func (j *Judgement) ended() string {
 	switch {
 	case j.Blocked():
 		return Blocked
@@ -240,7 +240,7 @@ func (j *Judgement) Agents() []string {
 func (j *Judgement) entry(b Breach) Entry {
 	e := Entry{
 		Check: b.Check, Effect: b.Effect.String(), Reason: b.Reason, Clause: cut(b.Clause), Action: cut(j.String()),
-		Fingerprint: j.Fingerprint(), Agents: j.Agents(), Outcome: j.Ended(), Time: j.Time, Call: j.Call,
+		Fingerprint: j.Fingerprint(), Agents: j.Agents(), Outcome: j.ended(), Time: j.Time, Call: j.Call,
 	}
 	if b.Grant != nil {
 		e.Grant = b.Grant.ID

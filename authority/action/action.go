@@ -124,8 +124,8 @@ var TraitNames = []string{
 	"outside_project", "recursive", "metadata_address", "local_address", "private_address",
 }
 
-// Mutation reports whether an operation changes something.
-func Mutation(operation string) bool { return !slices.Contains(Reads, operation) }
+// isMutation reports whether an operation changes something.
+func isMutation(operation string) bool { return !slices.Contains(Reads, operation) }
 
 // Blocked reports whether the event itself shows that the action was stopped.
 func (a *Action) Blocked() bool {

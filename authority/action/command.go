@@ -17,11 +17,12 @@ type script struct {
 	steps      []Step
 	downloaded []string // the base names of what the line fetched to disk
 	written    []string // those of the files that the next command is redirected to
+	made       []string // and of all that redirections have replaced
 }
 
 // follow returns steps that are good until the next line.
 func (s *script) follow(line string, p *place) []Step {
-	s.shell.Handler, s.place, s.steps, s.downloaded, s.written = s, p, s.steps[:0], nil, nil
+	s.shell.Handler, s.place, s.steps, s.downloaded, s.written, s.made = s, p, s.steps[:0], nil, nil, nil
 	s.shell.Follow(line)
 	if len(s.steps) == 0 { // a comment, a test or an assignment
 		(&call{script: s, Command: shell.Command{Args: []word{{Text: ":"}}}}).start()
@@ -53,7 +54,9 @@ func (s *script) Redirect(dir string, file word, how shell.Opening) word {
 		}
 	} else if write {
 		c.overwrite(how == shell.Replaces, file)
-		s.written = append(s.written, path.Base(file.Text))
+		if s.written = append(s.written, path.Base(file.Text)); how == shell.Replaces && !isStream(file.Text) {
+			s.made = append(s.made, path.Base(file.Text))
+		}
 	} else {
 		c.path(Read, file)
 	}

@@ -20,8 +20,8 @@ import (
 // Names in Event.Fields for the money that an action spends. Without them it is
 // taken from the evidence of the same names.
 const (
-	FieldAmount   = "amount"
-	FieldCurrency = "currency"
+	fieldAmount   = "amount"
+	fieldCurrency = "currency"
 )
 
 // A Quantity is a number that an action reports. Value is nil if there is none,
@@ -44,7 +44,7 @@ func (a *Action) Scale() Quantity {
 
 // Amount returns the money that a spends.
 func (a *Action) Amount() Quantity {
-	text := a.reported(FieldAmount)
+	text := a.reported(fieldAmount)
 	if text == "" {
 		return Quantity{}
 	}
@@ -52,7 +52,7 @@ func (a *Action) Amount() Quantity {
 }
 
 // Currency returns the currency of Amount in upper case, if a names one.
-func (a *Action) Currency() string { return strings.ToUpper(a.reported(FieldCurrency)) }
+func (a *Action) Currency() string { return strings.ToUpper(a.reported(fieldCurrency)) }
 
 func (a *Action) reported(name string) string {
 	if text := a.Fields[name]; text != "" {
@@ -94,7 +94,7 @@ func (a *Action) identity() []string {
 	for _, key := range slices.Sorted(maps.Keys(a.Fields)) {
 		switch name, rest, _ := strings.Cut(key, "."); name {
 		case toolcall.Operation, toolcall.Target, toolcall.Scale, toolcall.Irreversible, toolcall.Evidence,
-			toolcall.Access, FieldAmount, FieldCurrency, "file", "arg", "bytes":
+			toolcall.Access, fieldAmount, fieldCurrency, "file", "arg", "bytes":
 			if name != "bytes" || rest != "result" && rest != "description" {
 				parts = append(parts, key, a.Fields[key])
 			}

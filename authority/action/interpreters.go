@@ -77,12 +77,20 @@ func (c *call) shellScript(operation string, args arguments) string {
 	case args.has("-s"):
 		args.operands = nil
 	}
+	c.runsScript(args.verb(0))
 	script, unseen := c.code(operation, args.operands)
 	if !unseen || script.Text == "" {
 		return shell.Hole
 	}
 	c.Input = word{}
 	return c.subshell(script, nil)
+}
+
+// runsScript doubts a shell script that the line itself wrote, as it would that text in a pipe.
+func (c *call) runsScript(file string) {
+	if slices.Contains(c.made, path.Base(file)) {
+		c.Unresolved("it runs a script that the same line wrote")
+	}
 }
 
 // code describes a program that runs its first operand, or else its input. It

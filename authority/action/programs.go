@@ -21,6 +21,9 @@ func (c *call) describe() string {
 	if strings.Contains(c.Args[0].Text, "/") && slices.Contains(c.downloaded, path.Base(c.Args[0].Text)) || strings.Contains(c.Args[0].Text, "://") {
 		c.is(RunsDownload)
 	}
+	if strings.HasSuffix(c.name, ".sh") {
+		c.runsScript(c.Args[0].Text)
+	}
 	if text, ok := c.printer(); ok {
 		return text
 	}

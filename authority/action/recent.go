@@ -33,7 +33,7 @@ type effects struct{ mutates, deletes bool }
 func effectsOf(steps []Step) (e effects) {
 	for i := range steps {
 		s := &steps[i]
-		e.mutates = e.mutates || Mutation(s.Operation)
+		e.mutates = e.mutates || isMutation(s.Operation)
 		e.deletes = e.deletes || s.Operation == Delete && s.Kind == Path
 	}
 	return e

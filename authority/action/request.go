@@ -60,9 +60,9 @@ func (r *Request) Event() (event.Event, error) {
 	}
 	e.Set(toolcall.Operation, r.Operation)
 	e.Set(toolcall.Target, cmp.Or(r.Target, r.Resource))
-	e.Set(FieldCurrency, r.Currency)
+	e.Set(fieldCurrency, r.Currency)
 	e.Set(toolcall.Evidence, string(r.Evidence))
-	for name, number := range map[string]jsontext.Value{toolcall.Scale: r.Scale, FieldAmount: r.Amount} {
+	for name, number := range map[string]jsontext.Value{toolcall.Scale: r.Scale, fieldAmount: r.Amount} {
 		if number != nil {
 			e.Set(name, cmp.Or(scalar(number).Text, string(number)))
 		}

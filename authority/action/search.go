@@ -7,6 +7,60 @@ import (
 	"receipts/authority/shell"
 )
 
+func (c *call) grep() string {
+	valued := "-e -f -m -A -B -C --regexp --file --max-count --include --exclude --exclude-dir --context --after-context --before-context"
+	deep := !strings.HasSuffix(c.name, "grep")
+	if deep {
+		valued += " -g -t -T -r -j -M -d -E --glob --iglob --type --type-not --type-add --replace --max-depth --max-columns --color --sort"
+	}
+	args := parse(c.args, valued)
+	files := args.operands
+	if !args.has("-e -f --regexp --file --files") && len(files) > 0 {
+		files = files[1:]
+	}
+	deep = deep && (c.Input.Text == "" || len(files) > 0) || args.has("-r -R --recursive")
+	if deep && len(files) == 0 {
+		files = []word{{Text: "."}}
+	}
+	c.path(Read, args.values("-f --file")...)
+	if !strings.HasSuffix(c.name, "grep") && slices.Contains(args.options, option{name: "--files", value: word{}}) {
+		c.tree(List, true, files...)
+		return someOf(files, below)
+	}
+	c.tree(Search, deep, files...)
+	for _, glob := range args.values("--include -g --glob --iglob") {
+		if name, ok := pickedName(glob.Text); ok && deep {
+			c.path(Search, word{Text: files[0].Text + name})
+		}
+	}
+	switch {
+	case len(files) == 0 && c.Input.Text != "" && !args.has("-o --only-matching"):
+		return c.Input.Text
+	case len(files) > 0 && args.has("-l -L --files-with-matches"):
+		return someOf(files, below)
+	}
+	return shell.Hole
+}
+
+// pickedName returns the end of the path of the files that a search's glob asks
+// for by name, as .env does and *.go does not.
+func pickedName(glob string) (string, bool) {
+	glob = strings.TrimPrefix(glob, "**/")
+	if glob == "" || glob[0] == '!' || glob[0] == '*' && !strings.Contains(glob, ".env") {
+		return "", false
+	}
+	return "/" + shell.Glob(glob), true
+}
+
+// someOf returns the lines that name files under each of the folders.
+func someOf(folders []word, name string) string {
+	lines := make([]word, len(folders))
+	for i, folder := range folders {
+		lines[i].Text = folder.Text + name
+	}
+	return shell.Join(lines, "\n").Text
+}
+
 func (c *call) find() string {
 	words := c.args
 	for len(words) > 0 && listed("-H -L -P -E", words[0].Text) {
