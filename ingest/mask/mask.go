@@ -128,6 +128,7 @@ func isBase64(s string, size int) bool {
 // changes something only when taking one secret out brings another into view.
 const maxPasses = 8
 
+// apply masks s with any goroutine's memos.
 func apply(s string, how mode) string {
 	m := memoPool.Get().(*memos)
 	s = m.apply(s, how)

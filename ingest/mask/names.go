@@ -141,3 +141,33 @@ func queryName(name string) bool {
 func hasSuffixFold(s, suffix string) bool {
 	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
 }
+
+// traits are what a name says of the value under it.
+type traits uint8
+
+const (
+	holdsSecret traits = 1 << iota
+	holdsQuery
+	holdsID
+	holdsPaired // what another member names, as "value" does after "name": "password"
+	holdsName   // the name of a paired member
+)
+
+func traitsOf(name string) traits {
+	var says traits
+	switch {
+	case name == "value" || name == "old" || name == "new":
+		return holdsPaired
+	case name == "name" || name == "key":
+		return holdsName
+	case secretName(name):
+		says = holdsSecret
+	}
+	if queryName(name) {
+		says |= holdsQuery
+	}
+	if idName(name) {
+		says |= holdsID
+	}
+	return says
+}

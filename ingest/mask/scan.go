@@ -17,7 +17,7 @@ type scanner struct {
 
 	settingKnown, isSetting bool // the text is a record of a setting's change
 
-	quotes   quoting // the shell's state at quotesAt
+	quotes   *quoting // the shell's state at quotesAt
 	quotesAt int
 }
 

@@ -50,15 +50,15 @@ func (q *quoting) push(o opening) {
 
 // quoting returns the state at i.
 func (m *scanner) quoting(i int) quoting {
-	if i < m.quotesAt {
-		m.quotes, m.quotesAt = quoting{}, 0
+	if m.quotes == nil || i < m.quotesAt {
+		m.quotes, m.quotesAt = new(quoting), 0
 	}
 	m.work += i - m.quotesAt
 	for m.quotesAt < i {
-		n, _ := m.step(&m.quotes, m.quotesAt)
+		n, _ := m.step(m.quotes, m.quotesAt)
 		m.quotesAt += n
 	}
-	return m.quotes
+	return *m.quotes
 }
 
 // step reads the shell token at i. It returns its length and whether it is a quote.

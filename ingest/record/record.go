@@ -46,7 +46,7 @@ func (l Layout) Read(in *source.Input, visit func(jsontree.Value) bool) error {
 			return "", 0, false
 		}
 		torn = line.Torn
-		return line.Text, line.Number, true
+		return in.Text(), line.Number, true
 	}
 	s.scan(func(v jsontree.Value, err error) bool {
 		switch {

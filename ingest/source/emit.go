@@ -38,7 +38,7 @@ func (in *Input) deliver(e *event.Event, raw bool) {
 	p.Event, p.raw, p.reached = *e, raw, in.stats.Reached
 	var err error
 	if in.relay != nil {
-		err = in.relay.filled()
+		err = in.relay.filled(&in.unsent)
 	} else {
 		err = in.finish(p)
 		*p = pending{} // it may point into a huge line

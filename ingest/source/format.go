@@ -48,13 +48,10 @@ type Format struct {
 type Line struct {
 	Number int
 	Bytes  []byte // without its end; good until the next line is asked for
-	Text   string // a copy of Bytes, which may be kept; only without Format.Parse
 	Torn   bool   // it is the last and has no end, so it may be half written
 
 	Parsed bool         // Format.Parse found an event
 	Event  *event.Event // that event, masked; good as long as Bytes, and nil without Parse
-
-	digest [32]byte
 }
 
 func keepParsed(in *Input) error {

@@ -16,12 +16,17 @@ type Input struct {
 	opts    Options
 	format  string
 	stream  *lines.Stream[block]
-	ahead   []Line
+	block   block // being read
+	next    int   // of its lines
+	line    Line
+	text    string // a copy of the block's data from textAt on
+	textAt  int
 	moved   bool // a line has been handed out since the last tick
 	onQuiet func()
 	stats   Stats
 	at      Progress
 	relay   *relay // once there is work for it
+	unsent  int    // bytes read since the relay last sent a batch
 	one     pending
 	err     error
 
@@ -38,6 +43,7 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 		f.Mask = mask.Line
 	}
 	in := &Input{opts: opts, format: f.Name, identity: f.Identity, at: Progress{mask: f.Mask, before: sha256.New()}}
+	in.at.line = &in.line
 	in.stream = lines.Map(r, lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}, (&preparer{Format: f}).prepare)
 	defer in.stream.Close()
 	read := f.Read
@@ -70,32 +76,55 @@ func (in *Input) Lines() iter.Seq[*Line] {
 
 // Next returns the next line, or nil where Lines would stop.
 func (in *Input) Next() *Line {
-	for len(in.ahead) == 0 && in.err == nil {
-		in.ahead, in.at.line = nil, nil // or a huge line would live on beside the next
-		b, err := in.stream.NextOr(in.opts.Tick)
-		switch {
-		case errors.Is(err, lines.ErrInterrupted):
-			in.pause()
-		case err != nil:
-			in.err = err
-		default:
-			in.ahead = b.lines
-		}
+	for in.next == len(in.block.lines) && in.err == nil {
+		in.nextBlock()
 	}
 	if in.err != nil {
 		return nil
 	}
-	line := &in.ahead[0]
-	in.ahead = in.ahead[1:]
+	b, at, line := &in.block, &in.block.lines[in.next], &in.line
+	line.Number, line.Bytes, line.Parsed = b.first+int(at.offset), b.data[at.start:at.end], at.parsed
+	if len(b.events) > 0 {
+		line.Event = &b.events[in.next]
+	}
+	in.next++
+	line.Torn = b.torn && in.next == len(b.lines)
 	in.stats.Reached, in.moved = line.Number, true
 	in.stats.Lines++
-	if in.relay != nil {
-		in.relay.bytes += len(line.Bytes)
-	}
-	if in.at.advance(line); in.opts.Before != nil {
+	in.unsent += len(line.Bytes)
+	if in.at.advance(&at.digest); in.opts.Before != nil {
 		in.err = in.opts.Before(&in.at)
 	}
 	return line
+}
+
+func (in *Input) nextBlock() {
+	in.block, in.next, in.line, in.text, in.textAt = block{}, 0, Line{}, "", 0 // or a huge line would live on beside the next
+	b, err := in.stream.NextOr(in.opts.Tick)
+	switch {
+	case errors.Is(err, lines.ErrInterrupted):
+		in.pause()
+	case err != nil:
+		in.err = err
+	default:
+		in.block = *b
+	}
+}
+
+// Text returns the line last read as a string, which may be kept. Short lines
+// share one allocation.
+func (in *Input) Text() string {
+	const together = 2 << 10
+	at := &in.block.lines[in.next-1]
+	start, end := int(at.start), int(at.end)
+	if end > in.textAt+len(in.text) {
+		stop := end
+		if end-start <= together/4 {
+			stop = min(start+together, len(in.block.data))
+		}
+		in.text, in.textAt = string(in.block.data[start:stop]), start
+	}
+	return in.text[start-in.textAt : end-in.textAt]
 }
 
 func (in *Input) failed() bool { return in.err != nil && !errors.Is(in.err, io.EOF) }

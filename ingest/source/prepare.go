@@ -14,8 +14,19 @@ import (
 
 // A block is lines for which all is done that needs no other line.
 type block struct {
-	lines  []Line
+	data   []byte
+	lines  []extent
+	first  int           // the number of data's first line
+	torn   bool          // its last line has no end
 	events []event.Event // one for each line, if the format has Parse
+}
+
+// An extent is a line of a block. It is small, since it passes from core to core.
+type extent struct {
+	start, end int32
+	offset     int32 // of its number from the block's first
+	parsed     bool
+	digest     [sha256.Size]byte
 }
 
 // A preparer makes blocks, on all cores.
@@ -32,42 +43,20 @@ func (p *preparer) prepare(text lines.Block, out *block) {
 	defer p.memos.Put(memo)
 	all := out.lines[:0]
 	for number, b := range text.Lines() {
-		all = append(all, Line{})
-		line := &all[len(all)-1]
-		line.Number, line.Bytes = number, b
-		memo.digest(&line.digest, p.Mask, b)
+		start := cap(text.Data) - cap(b)
+		all = append(all, extent{start: int32(start), end: int32(start + len(b)), offset: int32(number - text.First)})
+		memo.digest(&all[len(all)-1].digest, p.Mask, b)
 	}
-	if tail := text.Data[bytes.LastIndexByte(text.Data, '\n')+1:]; lines.Trim(tail) != nil {
-		all[len(all)-1].Torn = true
-	}
-	if out.lines = all; p.Parse == nil {
-		copyTexts(all)
+	tail := text.Data[bytes.LastIndexByte(text.Data, '\n')+1:]
+	if out.data, out.lines, out.first, out.torn = text.Data, all, text.First, lines.Trim(tail) != nil; p.Parse == nil {
 		return
 	}
 	out.events = append(out.events[:0], make([]event.Event, len(all))...)
 	for i := range all {
-		line, e := &all[i], &out.events[i]
-		if line.Event = e; p.Parse(string(line.Bytes), e) {
+		if line, e := &all[i], &out.events[i]; p.Parse(string(out.data[line.start:line.end]), e) {
 			mask.Event(e)
-			line.Parsed, e.Line, e.Digest = true, line.Number, hexOf(&line.digest)
+			line.parsed, e.Line, e.Digest = true, out.first+int(line.offset), hexOf(&line.digest)
 		}
-	}
-}
-
-// copyTexts sets the Text of lines that are in one block, with one allocation for many short ones.
-func copyTexts(all []Line) {
-	const together = 2 << 10
-	for len(all) > 0 {
-		first, n := all[0].Bytes, 1
-		offset := func(i int) int { return cap(first) - cap(all[i].Bytes) }
-		for n < len(all) && offset(n)+len(all[n].Bytes) <= together {
-			n++
-		}
-		text := string(first[:offset(n-1)+len(all[n-1].Bytes)])
-		for i := range n {
-			all[i].Text = text[offset(i) : offset(i)+len(all[i].Bytes)]
-		}
-		all = all[n:]
 	}
 }
 

@@ -20,7 +20,7 @@ type Progress struct {
 }
 
 // advance moves to just before the next line.
-func (p *Progress) advance(line *Line) {
+func (p *Progress) advance(digest *[sha256.Size]byte) {
 	if p.begun {
 		if p.last == len(p.unfed)-sha256.Size {
 			p.fed()
@@ -28,7 +28,8 @@ func (p *Progress) advance(line *Line) {
 		p.last += sha256.Size
 		p.lines++
 	}
-	p.line, p.begun, *p.digest() = line, true, line.digest
+	p.begun = true
+	*p.digest() = *digest
 }
 
 // digest returns that of the line, which is kept because the line's memory is reused.

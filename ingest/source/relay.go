@@ -24,7 +24,6 @@ type pending struct {
 // A relay finishes events on another core, in order, while the reader goes on.
 type relay struct {
 	batch      []pending
-	bytes      int
 	full, free chan []pending
 	done       chan struct{}
 	err        atomic.Pointer[error]
@@ -66,13 +65,14 @@ func (r *relay) place() *pending {
 	return &r.batch[len(r.batch)-1]
 }
 
-func (r *relay) filled() error {
-	if len(r.batch) == batchEvents || r.bytes >= batchBytes {
+// filled may send the batch on. read counts the bytes of the source that went into it.
+func (r *relay) filled(read *int) error {
+	if len(r.batch) == batchEvents || *read >= batchBytes {
 		r.full <- r.batch
-		if r.bytes >= hugeBytes {
+		if *read >= hugeBytes {
 			r.drain()
 		}
-		r.batch, r.bytes = <-r.free, 0
+		r.batch, *read = <-r.free, 0
 	}
 	return r.failure()
 }
