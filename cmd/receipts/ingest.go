@@ -87,18 +87,22 @@ func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, er
 	for i := range sources {
 		sources[i].Trust = trust
 	}
-	if f.append || f.follow {
-		err = a.withLog(f.out, func(log *chain.Log) (err error) {
-			if f.follow {
-				summary, err = a.follow(log, paths, f)
-			} else {
-				defer a.progress("ingesting")()
-				summary, err = ingest.Append(log, ingest.Without(a.scope, f.out, sources), f.Options)
-			}
-			return err
-		})
-		return summary, err
+	if !f.append && !f.follow {
+		return a.newChain(sources, f)
 	}
+	err = a.withLog(f.out, func(log *chain.Log) (err error) {
+		if f.follow {
+			summary, err = a.follow(log, paths, f)
+		} else {
+			defer a.progress("ingesting")()
+			summary, err = ingest.Append(log, ingest.Without(a.scope, f.out, sources), f.Options)
+		}
+		return err
+	})
+	return summary, err
+}
+
+func (a *app) newChain(sources []ingest.Source, f ingestFlags) (*ingest.Summary, error) {
 	defer a.progress("ingesting")()
 	if f.out == "-" {
 		return ingest.Write(os.Stdout, sources, f.Options)
@@ -108,7 +112,8 @@ func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, er
 		return nil, err
 	}
 	defer out.Close()
-	if summary, err = ingest.Write(out, ingest.Without(a.scope, f.out, sources), f.Options); err != nil {
+	summary, err := ingest.Write(out, ingest.Without(a.scope, f.out, sources), f.Options)
+	if err != nil {
 		return nil, err
 	}
 	if err := out.Commit(); err != nil {

@@ -204,7 +204,7 @@ func keep(e *event.Event, t *term, v jsontree.Value, depth int) {
 	case kind == jsontree.Null:
 	case kind == jsontree.Bool, kind == jsontree.Number && IsName(v) && (name == "value" || strings.HasPrefix(name, "arg")):
 		e.Set(t.arg, v.Text())
-	case t.prose && (name != "pattern" || !strings.EqualFold(e.Tool, "glob")), t.proseIfText && kind != jsontree.Number:
+	case t.prose && (name != "pattern" || !strings.EqualFold(e.Tool, "glob")), t.proseIfText && (kind == jsontree.String || kind == jsontree.List):
 		LeaveOut(e, name, v)
 	case kind == jsontree.Object && depth == 0:
 		for key, member := range v.All() {

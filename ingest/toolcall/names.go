@@ -166,7 +166,7 @@ func isProse(name string) bool {
 	return prose
 }
 
-// isProseIfText is a wider isProse for a value that is no number. It adds rarer
+// isProseIfText is a wider isProse for a string or a list. It adds rarer
 // names, those that go on to say what the text is for (text_to_type, answer_given),
 // and those that say only how a document is written (json).
 func isProseIfText(name string) bool {

@@ -18,6 +18,7 @@ import (
 const (
 	longestParsed = 128 << 10 // the parser recurses, so its input is bounded
 	longestKept   = 1 << 20   // a receipt has a limit too
+	mostEdits     = 1 << 16   // what stands for this many is past longestKept anyway
 	deepestScript = 8         // of scripts quoted inside scripts
 )
 
@@ -261,6 +262,11 @@ func (c *cutter) guess(from, to int, open bool) {
 		c.e.Set(Unresolved, "a here-document was cut from a command that could not be parsed")
 	}
 	for line := range strings.Lines(c.command[from:to]) {
+		if len(c.edits) >= mostEdits {
+			start = at
+			cut(to)
+			return
+		}
 		if closer != "" && strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n'\")") == closer {
 			cut(at)
 			closer = ""

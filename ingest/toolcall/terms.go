@@ -14,7 +14,7 @@ type term struct {
 	prose       bool   // see isProse
 	proseIfText bool   // see isProseIfText
 	odd         bool   // too long or too like a sentence to be a key of Fields
-	arg, bytes  string // its keys in Fields
+	arg, bytes  string // its keys in Fields, unless it is odd
 }
 
 // terms remembers the few names that a run uses over and over. It changes no result.
@@ -30,12 +30,11 @@ func termOf(name string) *term {
 			return t
 		}
 	}
-	t := &term{
-		role: roleOf(name), words: wordsOf(name), prose: isProse(name), proseIfText: isProseIfText(name),
-		odd: len(name) > longestName || strings.ContainsAny(name, " \n"), arg: Arg + name, bytes: Bytes + name,
+	t := &term{name: name, role: roleOf(name), words: wordsOf(name), prose: isProse(name)}
+	if t.odd = len(name) > longestName || strings.ContainsAny(name, " \n"); t.odd {
+		return t
 	}
-	if t.name = t.arg[len(Arg):]; !t.odd { // a copy, which keeps no line alive
-		pair[1].Store(pair[0].Swap(t))
-	}
+	t.name, t.proseIfText, t.arg, t.bytes = strings.Clone(name), isProseIfText(name), Arg+name, Bytes+name
+	pair[1].Store(pair[0].Swap(t))
 	return t
 }

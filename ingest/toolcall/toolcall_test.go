@@ -46,6 +46,13 @@ func TestHereDocumentsStayOut(t *testing.T) {
 	}
 }
 
+func TestCountlessHereDocumentsLeaveTheCommandUnresolved(t *testing.T) {
+	var e event.Event
+	if AddCommand(&e, strings.Repeat("cat <<E\nPRIVATE\nE\n", 2*mostEdits)); e.Command != "_MASKED_" || e.Fields[Unresolved] == "" {
+		t.Errorf("got %.80q %v", e.Command, e.Fields)
+	}
+}
+
 func FuzzAddCommand(f *testing.F) {
 	for _, c := range documents[:len(documents)-1] {
 		f.Add(c.command)
