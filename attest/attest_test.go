@@ -148,3 +148,10 @@ func TestStatementsFitTheirSchema(t *testing.T) {
 		}
 	}
 }
+
+func TestATrustedRootOfEndlessValues(t *testing.T) {
+	_, err := ParseRoot([]byte(`{"tlogs": [` + strings.Repeat("{},", 20_000) + "{}]}"))
+	if err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -49,7 +49,7 @@ func NewIdentity(subject, subjectRegexp, issuer, issuerRegexp string) (*Identity
 
 // ParseRoot reads a Sigstore trusted root.
 func ParseRoot(file []byte) (*root.TrustedRoot, error) {
-	decoded, err := text.Decode(file)
+	decoded, err := Text(file)
 	if err != nil {
 		return nil, err
 	}

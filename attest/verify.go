@@ -49,14 +49,19 @@ func (t Trust) Open(file []byte) (*Signature, error) {
 	return s, nil
 }
 
-func parseBundle(file []byte) (*bundle.Bundle, error) {
-	// Real bundles have a few dozen values, and each costs far more memory than text.
+// Text returns one of Sigstore's JSON files as UTF-8, if it is safe to parse. Real
+// ones have a few hundred values at most, and each costs far more memory than text.
+func Text(file []byte) ([]byte, error) {
 	const maxValues = 10_000
 	if bytes.Count(file, []byte(",")) > maxValues {
-		return nil, reject(BundleMalformed, "the signature has more than the limit of %d JSON values", maxValues)
+		return nil, fmt.Errorf("it has more than the limit of %d JSON values", maxValues)
 	}
+	return text.Decode(file)
+}
+
+func parseBundle(file []byte) (*bundle.Bundle, error) {
 	b := new(bundle.Bundle)
-	decoded, err := text.Decode(file)
+	decoded, err := Text(file)
 	if err == nil {
 		err = b.UnmarshalJSON(decoded)
 	}

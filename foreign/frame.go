@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -72,11 +73,15 @@ func isDamage(err error) bool {
 // so that package lines can share out a file of any layout.
 type numbered struct {
 	*framer
-	out bytes.Buffer
+	out  bytes.Buffer
+	stop *atomic.Bool // once set, no further record is begun
 }
 
 func (n *numbered) Read(p []byte) (int, error) {
 	if n.out.Len() == 0 {
+		if n.stop.Load() {
+			return 0, io.EOF
+		}
 		raw, err := n.next()
 		if err != nil {
 			return 0, err

@@ -39,6 +39,8 @@ type scan struct {
 	warnings         tamper.Problems
 	remarks          []string
 
+	givenUp atomic.Bool // the file has failed, and the rest need not be read
+
 	pins  chain.Pins
 	first *run
 	// loose says that no one record's hash stands for all so far, so that the
@@ -78,7 +80,7 @@ func (b *block) fill(text lines.Block, read func(*canon.Parser, []byte, *record)
 // eachJSON takes the JSON records of a file, after read has checked each alone.
 func (s *scan) eachJSON(in io.Reader, read func(canon.Value, *record)) (int, error) {
 	records := newFramer(in)
-	err := s.eachLine(&numbered{framer: records}, func(p *canon.Parser, line []byte, r *record) {
+	err := s.eachLine(&numbered{framer: records, stop: &s.givenUp}, func(p *canon.Parser, line []byte, r *record) {
 		digits, raw, _ := bytes.Cut(line, []byte{' '})
 		r.line, _ = strconv.Atoi(string(digits)) // numbered wrote it
 		if v, ok := r.object(p.ParseFramed(raw)); ok {
@@ -90,22 +92,23 @@ func (s *scan) eachJSON(in io.Reader, read func(canon.Value, *record)) (int, err
 
 // eachLine takes a record from each line, on all cores and in constant memory.
 func (s *scan) eachLine(in io.Reader, read func(*canon.Parser, []byte, *record)) error {
-	var givenUp atomic.Bool
 	stream := lines.Map(in, lines.Options{MaxLine: 2 * MaxRecord}, func(text lines.Block, b *block) {
-		if !givenUp.Load() {
+		if !s.givenUp.Load() {
 			b.fill(text, read)
 		}
 	})
 	defer stream.Close()
 	for {
 		b, err := stream.Next()
-		if err != nil {
+		if err != nil && s.givenUp.Load() {
+			return io.EOF // how far the reading had got is chance
+		} else if err != nil {
 			return err
 		}
-		for i := 0; i < len(b.records) && !givenUp.Load(); i++ {
+		for i := 0; i < len(b.records) && !s.givenUp.Load(); i++ {
 			if s.take(&b.records[i]); s.hopeless() {
 				s.remarks = append(s.remarks, "not checked: the rest of the file, after so many malformed records")
-				givenUp.Store(true)
+				s.givenUp.Store(true)
 			}
 		}
 	}

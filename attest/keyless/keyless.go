@@ -16,7 +16,6 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/sign"
 
 	"receipts/attest"
-	"receipts/internal/text"
 )
 
 const (
@@ -55,7 +54,7 @@ func Select(file []byte, now time.Time) (*Services, error) {
 // parseConfig fills in the two selectors where they are left out, since
 // sigstore-go reads them without looking.
 func parseConfig(file []byte) (*root.SigningConfig, error) {
-	decoded, err := text.Decode(file)
+	decoded, err := attest.Text(file)
 	if err != nil {
 		return nil, err
 	}

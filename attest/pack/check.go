@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"receipts/attest"
 	"receipts/finding"
 )
 
@@ -43,7 +42,7 @@ func (p *Pack) readIndex(withBundles bool) error {
 	var awaited []string // known once the manifest at the top has been read
 	err := p.source(func(name string, content io.Reader) (err error) {
 		manifest := path.Base(name) == Manifest && portable(name) && strings.Count(name, "/") < 2
-		if _, seen := p.index[name]; seen || content == nil || !manifest && (!withBundles || !strings.HasSuffix(name, attest.Suffix)) {
+		if _, seen := p.index[name]; seen || content == nil || !manifest && (!withBundles || !strings.HasSuffix(name, bundleSuffix)) {
 			return nil
 		}
 		if p.index[name], err = io.ReadAll(io.LimitReader(content, left)); err != nil {
@@ -76,7 +75,7 @@ func bundleNames(manifest []byte) []string {
 	names := []string{Signature}
 	entries, _ := parseManifest(manifest) // Open reports a bad one
 	for _, e := range entries {
-		if strings.HasSuffix(e.Name, attest.Suffix) {
+		if strings.HasSuffix(e.Name, bundleSuffix) {
 			names = append(names, e.Name)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode"
 
-	"receipts/attest"
 	"receipts/event"
 	"receipts/internal/text"
 )
@@ -17,8 +16,11 @@ import (
 // The two files of a pack that its manifest does not list.
 const (
 	Manifest  = "SHA256SUMS"
-	Signature = Manifest + attest.Suffix
+	Signature = Manifest + bundleSuffix
 )
+
+// bundleSuffix is attest.Suffix, which would bring all of Sigstore with it.
+const bundleSuffix = ".sigstore.json"
 
 // MaxFiles is the most files that a pack may have.
 const MaxFiles = 100_000

@@ -132,7 +132,7 @@ func FuzzManifest(f *testing.F) {
 // The fuzzer edits the tar, since almost no edit of a gzip stream gets past its checksum.
 func FuzzArchive(f *testing.F) {
 	f.Add(tarOf(f, regular(Manifest, line("a", "evidence")), regular("a", "evidence")))
-	zipper := gzip.NewWriter(nil)
+	zipper, _ := gzip.NewWriterLevel(nil, gzip.NoCompression) // the level is good
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		var zipped bytes.Buffer
 		zipper.Reset(&zipped)

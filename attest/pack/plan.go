@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"receipts/attest"
 	"receipts/internal/files"
 	"receipts/internal/text"
 )
@@ -72,10 +71,10 @@ func (p *Plan) add(given string) error {
 			return fmt.Errorf("%s: is not a regular file", given)
 		}
 		p.members = append(p.members, member{Entry: Entry{Name: base}, path: given})
-		if _, err := p.scope.Stat(given + attest.Suffix); errors.Is(err, fs.ErrNotExist) {
+		if _, err := p.scope.Stat(given + bundleSuffix); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		return p.add(given + attest.Suffix)
+		return p.add(given + bundleSuffix)
 	}
 	if !portable(base) { // such as "." and "..", whose files go at the top
 		base = ""
@@ -145,7 +144,7 @@ func (p *Plan) each(visit func(name string, size int64, content io.Reader) error
 	}
 	for _, bundles := range []bool{true, false} {
 		for _, m := range p.members {
-			if err == nil && strings.HasSuffix(m.Name, attest.Suffix) == bundles {
+			if err == nil && strings.HasSuffix(m.Name, bundleSuffix) == bundles {
 				err = p.visitMember(m, visit)
 			}
 		}
