@@ -64,7 +64,6 @@ var ways = map[string]func(name, content string) string{
 // exceptions are the ways that change what a file says, with what the output must then say.
 var exceptions = map[string]string{
 	"foreign/grant.secret by hand": "blank lines around the secret",
-	"delta/requests.jsonl by hand": "the JSON ends too soon",
 }
 
 // indented is content as jq prints it, if it is JSON.
@@ -113,7 +112,7 @@ func (w workshop) runWith(c inputCase, content string) (string, int) {
 	if strings.Contains(c.command, "{}") {
 		mark = "mon résumé "
 		name = filepath.Join(filepath.Dir(name), mark+filepath.Base(name))
-		defer os.Remove(filepath.Join(w.dir, name))
+		defer func() { w.must(os.Remove(filepath.Join(w.dir, name))) }()
 	}
 	w.write(name, []byte(content))
 	out, code := w.run(strings.ReplaceAll(c.command, "{}", "'"+name+"'"))

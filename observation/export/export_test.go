@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
@@ -83,10 +84,8 @@ func TestExportInventsNothing(t *testing.T) {
 		if err == nil {
 			err = schemas.Validate("observation-bundle", bundle.Bytes())
 		}
-		result, err := observation.Check(name, bytes.NewReader(bundle.Bytes()), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		result, readErr := observation.Check(name, bytes.NewReader(bundle.Bytes()), nil)
+		err = errors.Join(err, readErr)
 		if err != nil || result.Rejection != nil {
 			t.Fatalf("%s: %v, %v", name, err, result.Rejection)
 		}

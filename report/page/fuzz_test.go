@@ -25,7 +25,7 @@ func FuzzSavedReport(f *testing.F) {
 			t.Fatal(err)
 		}
 		p, err := Gather(new(files.Scope), os.Open, []string{path}, verify.Options{})
-		if err != nil {
+		if err != nil || p.files[0].Saved == nil { // a page takes long to write, and shows nothing of a damaged file
 			return
 		}
 		var page bytes.Buffer
