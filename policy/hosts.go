@@ -64,3 +64,10 @@ func (p *Policy) Neighbours(e *Endpoint, budget *automata.Budget) []*Endpoint {
 func (p *Policy) At(host string, port int) []*Endpoint {
 	return p.hosts.find(nil, strings.ToLower(host), func(e *Endpoint) bool { return slices.Contains(e.Ports, port) })
 }
+
+func (e *Endpoint) sharesPort(o *Endpoint) bool {
+	return slices.ContainsFunc(e.Ports, func(port int) bool {
+		_, found := slices.BinarySearch(o.Ports, port)
+		return found
+	})
+}

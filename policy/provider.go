@@ -76,13 +76,6 @@ func (r *Rule) sameAs(o *Rule) bool {
 		slices.Equal(Texts(r.Binaries), Texts(o.Binaries))
 }
 
-func (e *Endpoint) sharesPort(o *Endpoint) bool {
-	return slices.ContainsFunc(e.Ports, func(port int) bool {
-		_, found := slices.BinarySearch(o.Ports, port)
-		return found
-	})
-}
-
 // LoadCredentials reads the file that OpenShell's prover takes, and returns the
 // hosts at which it says that credentials are used.
 func LoadCredentials(path string, data []byte) ([]Glob, error) {

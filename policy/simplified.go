@@ -20,6 +20,9 @@ func (l *loader) simplified(p *Policy) {
 		l.Failf(p.Root, "not an OpenShell policy: it has no rules, and the unknown %s", l.unmodelled[0].What)
 	}
 	for i, item := range top.list("rules") {
+		if l.Err != nil {
+			return
+		}
 		r := &Rule{Key: fmt.Sprintf("rules[%d]", i), Node: item, Place: l.place(item)}
 		e := &Endpoint{Route: route(""), Scope: anything(""), Node: item, Place: r.Place}
 		e.Unmodelled = l.take(func() { l.simplifiedRule(r, e, item) })
@@ -49,6 +52,9 @@ func (l *loader) simplifiedRule(r *Rule, e *Endpoint, n *yaml.Node) {
 		methods = []string{"*"}
 	}
 	for _, method := range methods {
+		if !l.fits(n) {
+			return
+		}
 		e.Allows = append(e.Allows, &Matcher{Method: strings.ToUpper(method), Path: anything("**"), Preset: true, methodOnly: true, Node: n, Place: r.Place})
 	}
 }

@@ -45,19 +45,19 @@ type frame struct {
 	digest   policy.Digest
 }
 
-// A change is a clause of an endpoint that has no equal in the other policy.
-type change struct {
+// A changedClause is one of an endpoint that has no equal in the other policy.
+type changedClause struct {
 	*policy.Matcher
 	deny     bool
 	endpoint *policy.Endpoint
-	frame    policy.Digest
+	digest   policy.Digest // of its frame
 }
 
 // focus returns the paths outside which no decision can differ, or nil for all.
 // If only HTTP clauses changed, those are their paths. Other changes are that
 // harmless only if every endpoint is the same plain, enforced REST.
 func (c *comparison) focus(s *site) *globSet {
-	frames, changes := c.work.changes(s)
+	frames, changes := c.work.changedClauses(s)
 	if !slices.Equal(frames[before], frames[after]) && !uniform(s.all()) {
 		return nil
 	}
@@ -84,11 +84,11 @@ func uniform(endpoints []*policy.Endpoint) bool {
 	})
 }
 
-// changes returns the frames of a site's endpoints, and its changes by a key that
-// is equal for the same clause in the same frame.
-func (w *work) changes(s *site) (frames pair[[]frame], changes pair[map[string]change]) {
+// changedClauses returns the frames of a site's endpoints, and its changed clauses
+// by a key that is equal for the same clause in the same frame.
+func (w *work) changedClauses(s *site) (frames pair[[]frame], changes pair[map[string]changedClause]) {
 	for side, endpoints := range s.endpoints {
-		changes[side] = map[string]change{}
+		changes[side] = map[string]changedClause{}
 		others := map[grantKey]bool{}
 		for _, e := range s.endpoints[1-side] {
 			others[w.key(e)] = true
@@ -100,7 +100,7 @@ func (w *work) changes(s *site) (frames pair[[]frame], changes pair[map[string]c
 			}
 			for list, matchers := range [][]*policy.Matcher{e.Allows, e.Denies} {
 				for _, m := range matchers {
-					changes[side][string(m.AppendKey(append(f.digest[:], byte(list))))+f.binaries] = change{m, list == 1, e, f.digest}
+					changes[side][string(m.AppendKey(append(f.digest[:], byte(list))))+f.binaries] = changedClause{m, list == 1, e, f.digest}
 				}
 			}
 		}
@@ -113,14 +113,14 @@ const mostCompared = 1_000_000
 
 // grantedBefore returns a test of whether a new allow plainly lies within an old
 // one, of an endpoint like its own that covers all of its binaries.
-func grantedBefore(s *site, frames []frame) func(change) bool {
+func grantedBefore(s *site, frames []frame) func(changedClause) bool {
 	left := automata.Budget(mostCompared)
 	wider := map[*policy.Endpoint][]*policy.Matcher{}
-	return func(m change) bool {
+	return func(m changedClause) bool {
 		allows, known := wider[m.endpoint]
 		for i := 0; !known && i < len(frames) && left.Spend(1) == nil; i++ {
 			old, binaries := s.endpoints[before][i], m.endpoint.Rule.Binaries
-			if frames[i].digest == m.frame && left.Spend(len(binaries)*len(old.Rule.Binaries)+len(old.Allows)) == nil && plainlyCovers(old.Rule.Binaries, binaries) {
+			if frames[i].digest == m.digest && left.Spend(len(binaries)*len(old.Rule.Binaries)+len(old.Allows)) == nil && plainlyCovers(old.Rule.Binaries, binaries) {
 				allows = append(allows, old.Allows...)
 			}
 		}

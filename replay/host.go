@@ -9,6 +9,7 @@ import (
 
 // A host gathers its events, and counts many at a time. To count each as it comes
 // would spend most of the time waiting for memory.
+
 const (
 	chunkSize        = 4 << 10 // bytes
 	fewestChunks     = 24
@@ -23,7 +24,7 @@ type host struct {
 
 	lastPort int
 	ports    map[int]bool      // that were opened
-	others   map[*Senders]bool // who opened it in an event that is not counted
+	others   map[*Senders]bool // who opened it outside the window
 
 	name     string
 	sharp    []policy.Glob // see sharpGlobs
@@ -74,13 +75,6 @@ func (h *host) openedElsewhere(port int) bool {
 // full reports whether enough events wait.
 func (h *host) full() bool { return len(h.chunks) >= fewestChunks+h.requests/requestsPerChunk }
 
-// retract takes back the latest event. Its sender still opened the host.
-func (h *host) retract(k *kind, at position) {
-	if h.retracted = append(h.retracted, at); k.Senders != nil && k.WentThrough() {
-		h.others[k.Senders] = true
-	}
-}
-
 // add makes an event wait.
 func (h *host) add(s sighting) {
 	header := make([]byte, 0, 3*binary.MaxVarintLen64)
@@ -124,6 +118,7 @@ func (h *host) count(kinds []*kind) {
 			var s sighting
 			if s, chunk = next(chunk, kinds); len(h.retracted) > 0 && h.retracted[0] == s.at {
 				h.retracted = h.retracted[1:]
+				h.flow(s) // its sender still opened the host
 				continue
 			}
 			key = appendKey(key[:0], s.path, h.sharp)

@@ -37,15 +37,9 @@ type run struct {
 	hashes     map[string]string // by session, of the policy last loaded
 	reloaded   position          // of the last reload
 
-	checked [4][]byte // binary, host, method and path of the request before
-	counted counted   // the event before, which middleware may yet refuse
-}
-
-// A counted is an event that waits with its host.
-type counted struct {
-	host *host // nil if there is none
-	kind *kind
-	at   position
+	checked   [4][]byte // binary, host, method and path of the request before
+	counted   *host     // has the latest event that was counted, which middleware may yet refuse
+	countedAt position
 }
 
 func newRecorder(t *Traffic, runs runNames, opts Options) *recorder {
@@ -108,9 +102,9 @@ func (r *recorder) echoes(e *event.Event) bool {
 	}
 	c := &r.checked
 	same := (middleware || e.Binary == string(c[0])) && e.Host == string(c[1]) && e.Method == string(c[2]) && e.Path == string(c[3])
-	if same && e.Decision == event.Deny && middleware && r.counted.host != nil {
-		r.counted.host.retract(r.counted.kind, r.counted.at)
-		r.counted = counted{}
+	if same && e.Decision == event.Deny && middleware && r.counted != nil {
+		r.counted.retracted = append(r.counted.retracted, r.countedAt)
+		r.counted = nil
 		r.traffic.Events--
 	}
 	if !middleware || e.Decision == event.Deny {
@@ -126,7 +120,7 @@ func (r *recorder) check(binary, host, method, path string) {
 }
 
 func (r *recorder) record(e *event.Event) {
-	r.counted.host = nil
+	r.counted = nil
 	f := Flow{Message: messageOf(e), Port: e.Port, Decision: e.Decision, Guard: guardOf(e)}
 	if f.AnyProcess = r.NoIdentity; !f.AnyProcess && len(r.anyProcess) > 0 {
 		off, own := r.anyProcess[e.Session]
@@ -158,8 +152,8 @@ func (r *recorder) record(e *event.Event) {
 	if h.full() {
 		h.count(r.kinds)
 	}
-	r.busy, r.counted = true, counted{h, r.kind(&f, sender), r.latest}
-	h.add(sighting{r.counted.kind, r.latest, pathOf(e, f.Method)})
+	r.busy, r.counted, r.countedAt = true, h, r.latest
+	h.add(sighting{r.kind(&f, sender), r.latest, pathOf(e, f.Method)})
 }
 
 func (r *recorder) host(name string) *host {

@@ -238,7 +238,7 @@ func Some(names []string, n int) string {
 
 func (g *Group) judge(c *Case, doubts []string) {
 	if c == nil {
-		g.Outcome, g.Reasons, g.Why = Unknown, doubts, Explain(doubts)
+		g.Outcome, g.Reasons, g.Why = Unknown, doubts, explain(doubts)
 		return
 	}
 	a := c.Answers[0]

@@ -30,7 +30,8 @@ type site struct {
 	vague     bool // its host or port is not known, so other sites will answer
 	rules     []*policy.Rule
 
-	binaries []string // one of each class; nil until needed
+	binaries []string        // one of each class; nil until needed
+	tooFew   automata.Budget // if set, the steps in which they were not all found
 	groups   map[*Senders][][]Sender
 }
 
@@ -150,15 +151,15 @@ func (s *site) addresses(known string) []string {
 
 // binaries returns one binary for each set of rules that some binary matches.
 func (h *hearing) binaries(s *site) []string {
-	if s.binaries == nil {
-		before := h.trial.Partial
-		h.trial.Partial = false
-		binaries := h.unmask(mask.Mark, automata.Bytes("\x00").Not(), s.ruleGlobs())
-		if h.trial.Partial {
-			return binaries // and each Trial that asks will be marked in turn
+	if s.binaries == nil || s.tooFew > 0 && h.budget > s.tooFew {
+		before, steps := h.trial.Partial, h.budget
+		h.trial.Partial, s.tooFew = false, 0
+		if s.binaries = h.unmask(mask.Mark, automata.Bytes("\x00").Not(), s.ruleGlobs()); h.trial.Partial {
+			s.tooFew = max(1, steps)
 		}
-		s.binaries, h.trial.Partial = binaries, before
+		h.trial.Partial = before
 	}
+	h.trial.Partial = h.trial.Partial || s.tooFew > 0
 	return s.binaries
 }
 

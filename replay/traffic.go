@@ -1,7 +1,7 @@
 // Package replay puts recorded connections and requests to a policy.
 //
-// Read folds runs into their distinct Requests. Try fills in, in every way that
-// a policy can tell apart, whatever the log left out, and asks package policy
+// Read folds runs into their distinct Requests. A Judge fills in, in every way
+// that a policy can tell apart, whatever the log left out, and asks package policy
 // about each. Run, MarkUsed and package tighten draw conclusions from that.
 package replay
 

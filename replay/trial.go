@@ -68,8 +68,8 @@ func (t *Trial) Verdict() (_ *Case, doubts []string) {
 	return shown, nil
 }
 
-// Explain writes doubts for a person.
-func Explain(doubts []string) string {
+// explain writes doubts for a person.
+func explain(doubts []string) string {
 	words := map[string]string{
 		BinariesDisagree: "which of the binaries that opened the connection sent it",
 		BinaryUnknown:    "a binary that the run does not name",

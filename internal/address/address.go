@@ -101,9 +101,3 @@ func IsMetadata(host string) bool {
 	return slices.Contains(MetadataNames, name) || strings.HasPrefix(name, "169.254.") ||
 		strings.HasPrefix(strings.TrimPrefix(name, "["), "fe80:")
 }
-
-// IsPrivate reports whether a host is an address in a private range.
-func IsPrivate(host string) bool {
-	addr, ok := Parse(host)
-	return ok && Private().Contains(addr)
-}

@@ -26,7 +26,8 @@ func TestKindsOfHost(t *testing.T) {
 		"169.254.7.7.example.net": {true, false}, "fd00:ec2::254": {true, true}, "169.255.0.1": {},
 		"::ffff:192.168.0.9": {false, true}, "172.32.0.1": {}, "metadata.example.com": {},
 	} {
-		if got := [2]bool{IsMetadata(host), IsPrivate(host)}; got != want {
+		addr, _ := Parse(host)
+		if got := [2]bool{IsMetadata(host), Private().Contains(addr)}; got != want {
 			t.Errorf("%s: got %v, want %v", host, got, want)
 		}
 	}
