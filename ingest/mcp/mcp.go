@@ -84,7 +84,10 @@ func (r *reader) message(outer jsontree.Value) bool {
 		e.Time = record.Time(strings.Trim(first, "[]"))
 	}
 	id, params := v.Get("id"), v.Get("params")
-	key := string(id.Kind()) + id.Text() // 1 and "1" differ
+	key := id.Text()
+	if id.Kind() != jsontree.Number {
+		key = string(id.Kind()) + key // 1 and "1" differ
+	}
 	switch method := v.Str("method"); {
 	case method == "tools/call":
 		r.call(&e, id, key, params)

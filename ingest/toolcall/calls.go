@@ -13,6 +13,11 @@ import (
 type Calls struct {
 	waiting map[key][]Open // by the source's own id, oldest first
 	taken   map[key]bool   // by Call
+
+	// Most calls end before the next begins, so the latest is in neither map.
+	latest    Open
+	latestKey key
+
 	unnamed int
 	reused  int
 }
@@ -32,7 +37,7 @@ func (c *Calls) Name(e *event.Event) {
 		c.unnamed++
 		e.Call = "call-" + strconv.Itoa(c.unnamed)
 	}
-	for given := e.Call; c.taken[key{e.Session, e.Call}]; {
+	for given := e.Call; c.taken[key{e.Session, e.Call}] || c.latest.Call == e.Call && c.latestKey.session == e.Session; {
 		c.reused++
 		e.Call = given + "#" + strconv.Itoa(c.reused+1)
 	}
@@ -40,41 +45,60 @@ func (c *Calls) Name(e *event.Event) {
 
 // Begin is Name for a call that the source will end under id.
 func (c *Calls) Begin(e *event.Event, id string, mark uint64) {
+	c.Name(e)
+	c.fileLatest()
+	c.latestKey, c.latest = key{e.Session, id}, Open{e.Call, e.Tool, mark}
+	record.Detach(&c.latestKey.session, &c.latestKey.id, &c.latest.Call, &c.latest.Tool)
+}
+
+// fileLatest moves the latest call, if it is still open, into the maps.
+func (c *Calls) fileLatest() {
+	if c.latest.Call == "" {
+		return
+	}
 	if c.taken == nil {
 		c.waiting, c.taken = map[key][]Open{}, map[key]bool{}
 	}
-	c.Name(e)
-	k, open := key{e.Session, id}, Open{e.Call, e.Tool, mark}
-	record.Detach(&k.session, &k.id, &open.Call, &open.Tool)
-	c.taken[key{k.session, open.Call}] = true
-	c.waiting[k] = append(c.waiting[k], open)
+	c.taken[key{c.latestKey.session, c.latest.Call}] = true
+	c.waiting[c.latestKey], c.latest = append(c.waiting[c.latestKey], c.latest), Open{}
 }
 
 // Find returns the call that End would end.
 func (c *Calls) Find(session, id string) (Open, bool) {
-	if queue := c.waiting[key{session, id}]; len(queue) > 0 {
+	k := key{session, id}
+	if queue := c.waiting[k]; len(queue) > 0 {
 		return queue[0], true
+	}
+	if c.latest.Call != "" && c.latestKey == k {
+		return c.latest, true
 	}
 	return Open{}, false
 }
 
 // End makes e the outcome of the oldest open call with an id, if there is one.
 func (c *Calls) End(e *event.Event, id string) bool {
-	k := key{e.Session, id}
-	queue := c.waiting[k]
-	if len(queue) == 0 {
+	open, ok := c.Find(e.Session, id)
+	if !ok {
 		return false
 	}
-	if len(queue) == 1 {
+	e.Kind, e.Call, e.Tool = event.Outcome, open.Call, open.Tool
+	if open.Call == c.latest.Call && e.Session == c.latestKey.session {
+		c.latest = Open{}
+		return true
+	}
+	delete(c.taken, key{e.Session, e.Call})
+	k := key{e.Session, id}
+	if rest := c.waiting[k][1:]; len(rest) == 0 {
 		delete(c.waiting, k)
 	} else {
 		record.Detach(&k.session, &k.id)
-		c.waiting[k] = queue[1:]
+		c.waiting[k] = rest
 	}
-	e.Kind, e.Call, e.Tool = event.Outcome, queue[0].Call, queue[0].Tool
-	delete(c.taken, key{e.Session, e.Call})
 	return true
 }
 
 // Abandon gives up on the open calls: nothing later can end them.
-func (c *Calls) Abandon() { clear(c.waiting) }
+func (c *Calls) Abandon() {
+	c.fileLatest()
+	clear(c.waiting)
+}
