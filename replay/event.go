@@ -54,9 +54,14 @@ func pathOf(e *event.Event, method string) string {
 	if method == "" {
 		return ""
 	}
-	// OpenShell prints this where it put a credential.
-	path := strings.ReplaceAll(e.Path, "[CREDENTIAL]", mask.Mark)
-	return cmp.Or(strings.ReplaceAll(path, separator, "\uFFFD"), mask.Mark)
+	path := e.Path
+	if strings.IndexByte(path, '[') >= 0 {
+		path = strings.ReplaceAll(path, "[CREDENTIAL]", mask.Mark) // OpenShell prints this where it put one
+	}
+	if strings.IndexByte(path, separator[0]) >= 0 {
+		path = strings.ReplaceAll(path, separator, "\uFFFD")
+	}
+	return cmp.Or(path, mask.Mark)
 }
 
 func senderOf(e *event.Event) Sender {

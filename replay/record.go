@@ -37,8 +37,8 @@ type run struct {
 	hashes     map[string]string // by session, of the policy last loaded
 	reloaded   position          // of the last reload
 
-	checked   [4][]byte // binary, host, method and path of the request before
-	counted   *host     // has the latest event that was counted, which middleware may yet refuse
+	checked   line  // the request before
+	counted   *host // has the latest event that was counted, which middleware may yet refuse
 	countedAt position
 }
 
@@ -94,29 +94,31 @@ func (r *recorder) echoes(e *event.Event) bool {
 	middleware := strings.HasSuffix(e.Engine, "middleware")
 	if !middleware && (e.Engine != "opa" || e.Kind != event.HTTP) {
 		if e.Decision == event.Deny {
-			r.check("", "", "", "")
+			r.checked.set("", "", "", "")
 		} else {
-			r.check(e.Binary, e.Host, e.Method, e.Path)
+			r.checked.set(e.Binary, e.Host, e.Method, e.Path)
 		}
 		return false
 	}
 	c := &r.checked
-	same := (middleware || e.Binary == string(c[0])) && e.Host == string(c[1]) && e.Method == string(c[2]) && e.Path == string(c[3])
+	same := (middleware || e.Binary == string(c.binary)) && e.Host == string(c.host) && e.Method == string(c.method) && e.Path == string(c.path)
 	if same && e.Decision == event.Deny && middleware && r.counted != nil {
 		r.counted.retracted = append(r.counted.retracted, r.countedAt)
 		r.counted = nil
 		r.traffic.Events--
 	}
 	if !middleware || e.Decision == event.Deny {
-		r.check("", "", "", "")
+		r.checked.set("", "", "", "")
 	}
 	return same && e.Decision == event.Allow
 }
 
-func (r *recorder) check(binary, host, method, path string) {
-	for i, s := range [...]string{binary, host, method, path} {
-		r.checked[i] = append(r.checked[i][:0], s...)
-	}
+// A line is the binary, host, method and path of a request, in bytes that are used again.
+type line struct{ binary, host, method, path []byte }
+
+func (l *line) set(binary, host, method, path string) {
+	l.binary, l.host = append(l.binary[:0], binary...), append(l.host[:0], host...)
+	l.method, l.path = append(l.method[:0], method...), append(l.path[:0], path...)
 }
 
 func (r *recorder) record(e *event.Event) {

@@ -163,7 +163,7 @@ func requestGrants(requests []*replay.Request, m *policy.Matcher, protocol strin
 		if method == policy.WebSocketText && protocol != policy.WebSocket {
 			method = http.MethodGet // the upgrade that it followed
 		}
-		if !plain(method) {
+		if patterns[method] == nil && !plain(method) {
 			return nil
 		}
 		glob := globOf(r, false)

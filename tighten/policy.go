@@ -50,33 +50,36 @@ func Policy(s Subject, t *replay.Traffic, w replay.Window) (*Proposal, error) {
 		return p, nil
 	}
 	v := prover{Subject: s, before: enforced, traffic: t.WentThrough(), anyProcess: t.Identity() != "on"}
+	judge := replay.NewJudge(enforced)
+	trials := judge.Try(v.traffic)
+	// Measuring and parsing take one core each, so other work is done beside them.
 	var aside sync.WaitGroup
 	aside.Go(func() { v.document = newDocument(s.Written.Root, s.Data) })
-	refused := findCuts(p, enforced, v.traffic)
+	use := measure(enforced, judge, trials)
+	refused := use.refused
+	(&cutter{Proposal: p, usage: use, policy: enforced, limit: patternLimit(v.traffic)}).cutRules()
 	if s.Written.Kind == policy.Whole {
 		p.Kept = append(p.Kept, Note{What: "file access, and the process, Landlock and middleware settings", Why: "logs do not record their use"})
 	}
 	aside.Wait()
-	aside.Go(func() {
+	v.beside = sync.OnceFunc(func() {
 		p.Denied = append(notes(refused, func(*replay.Request) string { return "it went through, but this policy denies it" }), notes(t.Requests, refusal)...)
 	})
 	v.settle(p)
-	if aside.Wait(); refused != nil {
+	if v.beside(); refused != nil { // which waits, if it was started
 		p.findings = append(p.findings, finding.Undecided("policy_in_force", "policy_mismatch",
 			"this policy denies %s that went through, so it was not the one in force throughout; see policy replay", report.Count(total(refused), "event")).At(s.Written.Path, 0))
 	}
 	return p, nil
 }
 
-// findCuts lists what traffic did not need of a policy, and returns the traffic that the policy denies.
-func findCuts(p *Proposal, enforced *policy.Policy, traffic []*replay.Request) (refused []*replay.Request) {
-	c := cutter{Proposal: p, usage: measure(enforced, traffic), policy: enforced, limit: patternLimit(traffic)}
-	rules := slices.Clone(enforced.Rules)
+// cutRules lists what the traffic did not need, in the order of the file.
+func (c *cutter) cutRules() {
+	rules := slices.Clone(c.policy.Rules)
 	slices.SortStableFunc(rules, func(a, b *policy.Rule) int { return a.Line - b.Line })
 	for _, part := range parallel.Map(rules, c.cutsIn) {
-		p.Unused, p.Kept = append(p.Unused, part.Unused...), append(p.Kept, part.Kept...)
+		c.Unused, c.Kept = append(c.Unused, part.Unused...), append(c.Kept, part.Kept...)
 	}
-	return c.refused
 }
 
 func (c *cutter) keep(what, why string) { c.Kept = append(c.Kept, Note{What: what, Why: why}) }

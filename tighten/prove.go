@@ -27,6 +27,7 @@ type prover struct {
 	before     *policy.Policy
 	traffic    []*replay.Request // that went through
 	anyProcess bool              // some ran with binary identity off
+	beside     func()            // if set, work to do while a proposal is parsed
 
 	accepted []edit
 	proven   []byte // the file with the accepted edits
@@ -91,6 +92,9 @@ func (v *prover) prove(edits []edit) ([]byte, error) {
 	data, err := v.with(edits)
 	if err != nil {
 		return nil, err
+	}
+	if v.beside != nil {
+		go v.beside()
 	}
 	written, err := policy.Load("the proposal", data)
 	if err != nil {

@@ -30,9 +30,9 @@ type endpointUse struct {
 	allows   map[*policy.Matcher][]*replay.Trial
 }
 
-func measure(p *policy.Policy, requests []*replay.Request) *usage {
-	u := &usage{judge: replay.NewJudge(p), endpoints: map[*policy.Endpoint]*endpointUse{}, rules: map[*policy.Rule]*ruleUse{}}
-	trials := u.judge.Try(requests)
+// measure takes the trials of a judge of p.
+func measure(p *policy.Policy, judge *replay.Judge, trials []*replay.Trial) *usage {
+	u := &usage{judge: judge, endpoints: map[*policy.Endpoint]*endpointUse{}, rules: map[*policy.Rule]*ruleUse{}}
 	// Requests go first, so that a connection is credited to an endpoint that they need anyway.
 	for _, connections := range []bool{false, true} {
 		for _, t := range trials {
