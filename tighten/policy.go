@@ -52,6 +52,9 @@ func Policy(s Subject, t *replay.Traffic, w replay.Window) (*Proposal, error) {
 	v := prover{Subject: s, before: enforced, traffic: t.WentThrough(), anyProcess: t.Identity() != "on"}
 	judge := replay.NewJudge(enforced)
 	trials := judge.Try(v.traffic)
+	if slices.ContainsFunc(trials, func(t *replay.Trial) bool { return t.Partial }) {
+		v.attempts = maxAttempts // each would replay the same traffic, and run out of steps too
+	}
 	// Measuring and parsing take one core each, so other work is done beside them.
 	var aside sync.WaitGroup
 	aside.Go(func() { v.document = newDocument(s.Written.Root, s.Data) })
