@@ -21,6 +21,9 @@ func (s *scan) result() *Result {
 	r.Findings = s.integrity()
 	sound := finding.Overall(r.Findings) == finding.Pass
 	authenticity, completeness := s.pins.Authenticity(s.tree.size), s.completeness()
+	if s.stopped && len(s.opts.Expect) > 0 {
+		completeness = finding.Undecided(completeness.Check, "not_checked", "the file was not read to its end")
+	}
 	r.Intact = sound && authenticity.Status != finding.Fail && completeness.Status != finding.Fail
 	r.Pinned = r.Intact && completeness.Status == finding.Pass
 	r.Findings = append(r.Findings, authenticity, completeness)
@@ -54,6 +57,9 @@ func (s *scan) integrity() []finding.Finding {
 		return []finding.Finding{finding.Failed("format", "empty", "the file is empty: it holds no receipts")}
 	}
 	format := s.format.Or(finding.Passed("format", "all %d lines are well-formed receipts", s.tree.size))
+	if s.stopped {
+		format.Details = append(format.Details, "the rest of the file was not read")
+	}
 
 	links := finding.Passed("links", "each line holds the hash of the one before")
 	if s.format.Count() > 0 {
@@ -66,7 +72,7 @@ func (s *scan) integrity() []finding.Finding {
 	if s.damaged() {
 		seals = finding.Undecided("seals", "not_checked", "seals after the damage cannot match")
 	}
-	if s.tailSize > 0 {
+	if s.tailSize > 0 && !s.stopped {
 		s.seals.Add(s.tailLine, "unsealed_tail", "%s after the last seal: the end was cut off, or a writer crashed", report.Count(s.tailSize, "line"))
 	}
 	if seals = s.seals.Or(seals); seals.Status != finding.Pass {

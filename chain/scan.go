@@ -74,13 +74,12 @@ func Scan(r io.Reader, opts Options) (*Result, error) {
 		b, err := stream.Next()
 		if long, ok := errors.AsType[*lines.TooLongError](err); ok {
 			s.format.Add(long.Line, "line_too_long", "%v", err)
-			err = io.EOF
-		}
-		if errors.Is(err, io.EOF) {
-			return s.result(), nil
-		}
-		if err == nil {
+			s.stopped = true
+		} else if err == nil {
 			err = s.takeBlock(b)
+		}
+		if s.stopped || errors.Is(err, io.EOF) {
+			return s.result(), nil
 		}
 		if err != nil {
 			return nil, err
@@ -95,8 +94,9 @@ func (r *Receipt) Notable() bool {
 
 // A scan is the ordered pass over a chain.
 type scan struct {
-	opts Options
-	live bool // a writer holds the file, and has lines after those read
+	opts    Options
+	live    bool // a writer holds the file, and has lines after those read
+	stopped bool // the format has failed, and the rest was not read
 
 	tree     tree
 	links    tamper.Links
@@ -131,6 +131,10 @@ func (s *scan) takeBlock(b *block) error {
 		default:
 			r = &b.receipts[e.receipt]
 			s.takeBody(r)
+		}
+		if e.err != nil && s.format.Count() >= tamper.MostMalformed {
+			s.stopped = true
+			return nil
 		}
 		s.tree.add((*Hash)(&e.Hash))
 		for _, head := range s.opts.Expect {

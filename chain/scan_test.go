@@ -1,10 +1,12 @@
 package chain_test
 
 import (
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/transparency-dev/merkle/rfc6962"
 	"github.com/transparency-dev/merkle/testonly"
@@ -210,5 +212,15 @@ func TestStrictSeesEachDoubtfulReceipt(t *testing.T) {
 		if got, want := failures(scan(t, b.String(), chain.Options{Strict: true})), "strict/"+reason+"@2"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestAHopelessChainIsNotReadToItsEnd(t *testing.T) {
+	text, heads := build(t, 1)
+	endless := io.MultiReader(strings.NewReader(text+strings.Repeat("{}\n", 200_000)), iotest.ErrReader(io.ErrNoProgress))
+	r, err := chain.Scan(endless, chain.Options{Expect: heads})
+	check(t, err)
+	if got := failures(r); got != "format/bad_value@4" || r.Intact || r.Pinned || r.LastGood != heads[0] {
+		t.Errorf("%s, %+v", got, r)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"receipts/ingest/source"
 	"receipts/internal/canon"
 	gen "receipts/internal/foreigntest"
+	"receipts/internal/tamper"
 	"receipts/internal/testenv"
 )
 
@@ -270,8 +271,8 @@ func FuzzCompanions(f *testing.F) {
 }
 
 func TestEndlessMalformedRecords(t *testing.T) {
-	r := verifyAs(t, &szl, strings.Repeat("{}\n", 3*mostMalformed), Options{})
-	if r.Receipts != mostMalformed || finding.Overall(r.Findings) != finding.Fail {
+	r := verifyAs(t, &szl, strings.Repeat("{}\n", 3*tamper.MostMalformed), Options{})
+	if r.Receipts != tamper.MostMalformed || finding.Overall(r.Findings) != finding.Fail {
 		t.Errorf("%d records were read, and gave %v", r.Receipts, r.Findings)
 	}
 }

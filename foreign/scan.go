@@ -116,10 +116,8 @@ func (s *scan) eachLine(in io.Reader, read func(*canon.Parser, []byte, *record))
 
 // hopeless reports whether so much is malformed that checking on would tell nothing new.
 func (s *scan) hopeless() bool {
-	return s.failures[checkFormat] != nil && s.failures[checkFormat].Count() >= mostMalformed
+	return s.failures[checkFormat] != nil && s.failures[checkFormat].Count() >= tamper.MostMalformed
 }
-
-const mostMalformed = 10_000
 
 func (s *scan) take(r *record) {
 	s.Receipts++

@@ -12,6 +12,10 @@ import (
 // MostProblems bounds what is remembered of a file that is wrong throughout.
 const MostProblems = 64
 
+// MostMalformed is how many malformed records end the check of a file: it has
+// failed, and going on would take long and tell nothing new.
+const MostMalformed = 10_000
+
 const shown = 4
 
 // Problems gathers the failures of one check into one finding of a few lines.
