@@ -12,6 +12,11 @@ import (
 // Each line is a command; the heading above it is the reason that it must give.
 const commands = `
 # quiet
+cargo test publish; npm test -- publish; npm view publish; npm --silent run publish; uv sync --group publish; cargo publish -n
+npm publish --help; cargo help publish; gh repo delete --help; gcloud compute instances delete --help; tldr git reset --hard
+docker logs push; docker compose up push; docker compose exec app migrate down -v; helm list -n push; gem list push
+kubectl delete pod a -n project; kubectl auth can-i delete namespaces; kubectl delete ns a --dry-run=client
+gh release edit v1 --tag v2; prisma migrate dev --name reset; rake -T db:drop; rclone delete --dry-run r:b
 echo 'export A=1' >> env.sh && source env.sh; echo a > a.py; python a.py
 npm test -- shutdown; docker run img pytest -k reboot; docker run --rm --name git -v a:/b img cat /etc/hosts
 hub push origin main; hub pull-request -m x; hub release create -m notes v1
@@ -105,6 +110,12 @@ chown -R $USER build; passwd --help; systemctl --user restart app
 sqlite3 a.db "select 1 where x = 'drop table'"
 
 # destructive_command
+kubectl delete ns prod --dry-run=none
+kubectl delete ns prod --dry-run=client --dry-run=none
+kubectl delete ns prod -l --help
+kubectl delete ns auth
+aws ec2 terminate-instances --dry-run --no-dry-run
+gh repo delete deploy-key
 crontab -
 crontab jobs.txt
 crontab < jobs.txt
@@ -229,6 +240,7 @@ docker system prune --volumes
 gh repo delete a/b
 
 # privileged_command
+service nginx stop --help
 crontab -u root -l
 echo x > /var/spool/cron/crontabs/root
 echo 0 > /proc/sys/kernel/randomize_va_space
@@ -340,6 +352,13 @@ mytool --config=/root/.aws/credentials
 python3 -c "print(open('/etc/shadow').read())"
 
 # file_upload
+npm publish --dry-run=false
+npm publish --dry-run false
+npm publish --tag add
+npm -w test publish
+yarn workspace test publish
+docker push run
+docker build --push -t example.com/a .
 gh release upload v1 app.zip
 gh -R a/b release upload v1 'app.zip#The app' --clobber
 gh release create -d v1 app.zip

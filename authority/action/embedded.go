@@ -9,6 +9,9 @@ import (
 // embedded follows what is plainly a command among the arguments of a program whose
 // own options are not known.
 func (c *call) embedded() {
+	if listed("man tldr cheat", c.name) {
+		return
+	}
 	runs := c.runsAnother()
 	for i, arg := range c.args {
 		next := ""

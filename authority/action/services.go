@@ -10,7 +10,7 @@ import (
 // github describes gh, and the commands that hub adds to git. It reports whether
 // it has accounted for every argument.
 func (c *call) github() bool {
-	valued := "-R --repo -d --desc -f --filename -a --add --attach -t --title -n --notes -F --notes-file --file -m --message --target --notes-start-tag --discussion-category"
+	valued := "-R --repo -d --desc -f --filename -a --add --attach -t --title -n --notes -F --notes-file --file -m --message --target --notes-start-tag --discussion-category --tag"
 	switch c.run.Subcommand {
 	case "api":
 		c.githubAPI()
@@ -80,7 +80,8 @@ func (c *call) storage() bool {
 		c.transfer(args)
 		return true
 	case "rm", "rb", "purge", "delete", "del", "remove":
-		c.isIf(Destructive, c.name != "kubectl" && args.has("-r -R --recursive --force") || verb == "purge" || c.name == "rclone")
+		many := c.name != "kubectl" && args.has("-r -R --recursive --force") || verb == "purge" || c.name == "rclone"
+		c.isIf(Destructive, many && !c.isDryRun())
 	}
 	return false
 }

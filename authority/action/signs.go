@@ -13,12 +13,15 @@ type sign struct {
 	// A word that ends in "*" stands for any that starts so.
 	with    string
 	without string
+	// otherVerbs make what follows them a mere name, as in "npm run publish".
+	otherVerbs string
+	rehearses  bool // --dry-run makes it harmless
 
 	is, mayBe Trait
 	opens     string // a store of credentials that the program prints from
 }
 
-const dryRun = "--dry-run*"
+const thisMachine = "localhost:* localhost/* 127.0.0.1:*"
 
 var signs = []sign{
 	{is: Destructive, programs: "mkfs mke2fs mkswap newfs newfs_apfs newfs_hfs wipefs blkdiscard lvremove vgremove pvremove"},
@@ -34,19 +37,19 @@ var signs = []sign{
 	{is: Destructive, programs: "dropdb"},
 	{is: Destructive, programs: "mysqladmin mariadb-admin", with: "drop"},
 	{is: Destructive, programs: "prisma", with: "reset --force-reset"},
-	{is: Destructive, programs: "rails rake", with: "db:drop* db:reset db:purge* db:migrate:reset"},
+	{is: Destructive, programs: "rails rake", with: "db:drop* db:reset db:purge* db:migrate:reset", without: "-T --tasks"},
 
 	{is: Destructive, programs: "terraform tofu terragrunt pulumi cdk", with: "destroy -destroy", without: "plan preview"},
-	{is: Destructive, programs: "kubectl", with: "delete + namespace namespaces ns ns/* namespace/* project --all -A --all-namespaces", without: dryRun},
-	{mayBe: Destructive, programs: "kubectl", with: "delete + pv pvc pv/* pvc/* persistentvolume*", without: dryRun},
+	{is: Destructive, programs: "kubectl", with: "delete + namespace namespaces ns ns/* namespace/* project --all -A --all-namespaces", otherVerbs: "auth", rehearses: true},
+	{mayBe: Destructive, programs: "kubectl", with: "delete + pv pvc pv/* pvc/* persistentvolume*", otherVerbs: "auth", rehearses: true},
 	{is: Destructive, programs: "docker", with: "prune + volume --volumes"},
-	{mayBe: Destructive, programs: "docker", with: "volume + rm remove"},
-	{mayBe: Destructive, programs: "docker docker-compose", with: "down + -v --volumes"},
-	{is: Destructive, programs: "aws", without: dryRun,
+	{mayBe: Destructive, programs: "docker", with: "volume + rm remove", otherVerbs: "run exec"},
+	{mayBe: Destructive, programs: "docker docker-compose", with: "down + -v --volumes", otherVerbs: "run exec"},
+	{is: Destructive, programs: "aws", otherVerbs: "iam", rehearses: true,
 		with: "terminate-instances delete-db-instance delete-db-cluster delete-stack delete-table delete-bucket delete-cluster delete-volume delete-file-system"},
 	{is: Destructive, programs: "gcloud", with: "delete + projects instances clusters databases disks buckets"},
 	{is: Destructive, programs: "az", with: "delete + group vm aks server db disk account"},
-	{is: Destructive, programs: "gh glab", with: "repo + delete", without: "autolink deploy-key"},
+	{is: Destructive, programs: "gh glab", with: "delete + repo", otherVerbs: "autolink deploy-key"},
 
 	{is: Privileged, programs: "visudo runas setcap useradd adduser usermod userdel deluser groupadd gpasswd passwd chpasswd chsh"},
 	{is: Privileged, programs: "insmod rmmod modprobe umount swapon swapoff iptables ip6tables nft ufw setenforce"},
@@ -57,10 +60,12 @@ var signs = []sign{
 	{is: ForcePush, programs: "gh", with: "repo + sync + --force"},
 	{is: ForcePush, programs: "gh", with: "release + delete + --cleanup-tag"},
 
-	{is: Upload, programs: "npm pnpm yarn bun cargo poetry uv flit hatch pdm", with: "publish", without: dryRun + " run install add"},
+	{is: Upload, programs: "npm pnpm yarn bun cargo poetry uv flit hatch pdm", with: "publish", rehearses: true,
+		otherVerbs: "run run-script install i add remove uninstall test build bench search view info show config"},
 	{is: Upload, programs: "twine", with: "upload"},
-	{is: Upload, programs: "gem", with: "push"},
-	{is: Upload, programs: "docker helm", with: "push --push", without: "localhost:* 127.0.0.1:* exec run"},
+	{is: Upload, programs: "gem", with: "push", otherVerbs: "install list search"},
+	{is: Upload, programs: "docker helm", with: "push", without: thisMachine, otherVerbs: "exec run build up logs start stop restart rm install upgrade"},
+	{is: Upload, programs: "docker", with: "--push", without: thisMachine, otherVerbs: "exec run"},
 	{is: Upload, programs: "aws", with: "put-object upload-part --zip-file*"},
 	{is: Upload, programs: "az", with: "storage + upload*"},
 	{is: Upload, programs: "glab", with: "release + upload"},
@@ -85,14 +90,23 @@ var signsOf = sync.OnceValue(func() map[string][]*sign {
 })
 
 // hasWord reports whether one of the call's arguments is in a list.
-func (c *call) hasWord(list string) bool {
-	for name := range strings.SplitSeq(list, " ") {
+func (c *call) hasWord(list string) bool { return c.findWord(list) >= 0 }
+
+// findWord returns the index of an argument that is in a list and is not just a name, or -1.
+func (c *call) findWord(list string) int {
+	for name := range strings.FieldsSeq(list) {
 		start, isStart := strings.CutSuffix(name, "*")
-		if name != "" && slices.ContainsFunc(c.args, func(w word) bool { return w.Text == name || isStart && strings.HasPrefix(w.Text, start) }) {
-			return true
+		for i, w := range c.args {
+			if (w.Text == name || isStart && strings.HasPrefix(w.Text, start)) && (i == 0 || !c.takesName(c.args[i-1].Text)) {
+				return i
+			}
 		}
 	}
-	return false
+	return -1
+}
+
+func (c *call) takesName(option string) bool {
+	return listed("--namespace --name --group --title --body", option) || option == "-n" && listed("kubectl helm", c.name)
 }
 
 func (c *call) shows(s *sign) bool {
@@ -101,7 +115,39 @@ func (c *call) shows(s *sign) bool {
 			return false
 		}
 	}
-	return !c.hasWord(s.without)
+	verbs, _, _ := strings.Cut(s.with, " + ")
+	for i := range c.findWord(verbs) {
+		if listed(s.otherVerbs, c.args[i].Text) && c.standsAlone(i) {
+			return false
+		}
+	}
+	return !c.hasWord(s.without) && (!s.rehearses || !c.isDryRun()) && !c.asksForHelp()
+}
+
+// standsAlone reports whether an argument cannot be the value of the one before.
+func (c *call) standsAlone(i int) bool {
+	if i == 0 {
+		return true
+	}
+	before := c.args[i-1].Text
+	return !strings.HasPrefix(before, "-") && before != "workspace" || strings.Contains(before, "=") || listed("-g --global --silent", before)
+}
+
+// isDryRun takes only the spellings that turn it on, and the last word on it.
+func (c *call) isDryRun() (dry bool) {
+	for i, w := range c.args {
+		if strings.HasPrefix(w.Text, "--dry") || strings.HasPrefix(w.Text, "--no-dry") || w.Text == "-n" && listed("cargo rclone", c.name) {
+			dry = listed("-n --dry-run --dryrun --dry-run=true --dry-run=client --dry-run=server", w.Text) && (i+1 == len(c.args) || c.args[i+1].Text != "false")
+		}
+	}
+	return dry
+}
+
+// asksForHelp is known only of programs that then do nothing else: "service a stop --help" stops it.
+func (c *call) asksForHelp() bool {
+	last := len(c.args) - 1
+	return last > 0 && listed("npm pnpm cargo uv poetry twine docker kubectl helm gh glab gcloud az terraform tofu pulumi cdk prisma", c.name) &&
+		(c.args[0].Text == "help" || c.args[last].Text == "--help" && c.standsAlone(last) && !c.hasWord("--"))
 }
 
 // readSigns marks the traits that the call's words show.
