@@ -31,11 +31,15 @@ func BenchmarkAgentRuns(b *testing.B) {
 			log := generate(b, "run.log", func(w *bufio.Writer) { writeRun(b, w, name, scaled(500e6)) })
 			out := filepath.Join(b.TempDir(), "run.jsonl")
 			ours := receipts(b, "ingest", log, "--out", out).after(func() { _ = os.Remove(out) })
-			flags := "-c"
-			if name == "auditd" {
-				flags = "-cR" // it is not JSON, so jq can only quote its lines
+			if name != "auditd" {
+				ours, jq := sideBySide(b, ours, tool(b, "jq", "-c", ".", log))
+				record(b, "`ingest`, "+name, ours, "`jq -c .`", jq, 1.0/3)
+				return
 			}
-			record(b, "ingest, "+name, ours.time(b), "jq "+flags+" .", tool(b, "jq", flags, ".", log).time(b), 1.0/3)
+			// It is not JSON, so jq can only quote its lines. ausearch joins records into events, as we do.
+			took := ours.time(b)
+			record(b, "`ingest`, auditd", took, "`jq -cR .`", tool(b, "jq", "-cR", ".", log).time(b), 0)
+			record(b, "the same", took, "`ausearch --format csv`", tool(b, "ausearch", "-if", log, "--format", "csv").time(b), 0)
 		})
 	}
 }
