@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/event"
+	"receipts/internal/strictjson"
 )
 
 // A FormatError says why a line is no receipt.
@@ -58,6 +59,9 @@ func (r *Receipt) unmarshal(line []byte) *FormatError {
 		return malformed("bad_utf8", "the line is not valid UTF-8")
 	}
 	if err := json.Unmarshal(line, &r.Link); err != nil {
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strictjson.RunsOn(line, syntax) {
+			return malformed("bad_json", strictjson.LoneCR)
+		}
 		return explain(err)
 	}
 	var err error

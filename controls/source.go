@@ -56,7 +56,7 @@ func readSource(scope *files.Scope, file string) (*source, error) {
 	}
 	data, err := scope.ReadFile(file, limit)
 	if err == nil {
-		data, err = text.Decode(data)
+		data, err = text.DecodeLines(data)
 	}
 	if err != nil {
 		return nil, err

@@ -78,6 +78,9 @@ func (c grantChecker) read(p *canon.Parser, token []byte, r *record) {
 
 // padding ends a sentence about a secret that does not fit, if an editor may be the cause.
 func padding(secrets [][]byte) string {
+	if slices.ContainsFunc(secrets, func(secret []byte) bool { return bytes.HasSuffix(secret, []byte{'\r'}) }) {
+		return "; the secret's file ends in CR alone, which counts as part of it"
+	}
 	if slices.ContainsFunc(secrets, func(secret []byte) bool { return len(bytes.TrimSpace(secret)) < len(secret) }) {
 		return "; the spaces or blank lines around the secret in its file count as part of it"
 	}

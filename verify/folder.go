@@ -84,7 +84,7 @@ func (r *Result) addPackFolder(scope *files.Scope, dir string, opts Options) err
 			return err
 		}
 	}
-	checked, err := checkPack(pack.Folder(scope, dir), dir, v, opts)
+	checked, err := checkPack(pack.Folder(scope, dir), noLimit, dir, v, opts)
 	if err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}

@@ -25,12 +25,14 @@ type PackDetail struct {
 }
 
 // Planned returns what would fail in a pack that is about to be written: damaged
-// evidence, and signatures that no longer fit their files, whoever made them.
+// evidence, and signatures that no longer fit their files, whoever made them. It
+// sets plan.Foreign.
 func Planned(plan *pack.Plan) (failures []finding.Finding, err error) {
 	p, err := pack.Open(plan.Source(), true)
 	if err != nil {
 		return nil, err
 	}
+	m := members{mostForeign: noLimit}
 	_, err = p.Check(func(name string, content io.Reader) error {
 		v := new(voucher)
 		if bundle, ok := p.File(name + attest.Suffix); ok {
@@ -38,12 +40,12 @@ func Planned(plan *pack.Plan) (failures []finding.Finding, err error) {
 			v.signature, v.present = signature, true
 			v.note(err)
 		}
-		file, err := checkMember(&input{path: name, voucher: v}, content, Options{})
-		if file != nil {
-			failures = append(failures, slices.DeleteFunc(file.Findings, func(f finding.Finding) bool { return f.Status != finding.Fail })...)
-		}
-		return err
+		return m.check(&input{path: name, voucher: v}, content, Options{})
 	})
+	for _, file := range m.files {
+		failures = append(failures, slices.DeleteFunc(file.Findings, func(f finding.Finding) bool { return f.Status != finding.Fail })...)
+	}
+	plan.Foreign = m.foreign
 	return failures, err
 }
 
@@ -65,7 +67,7 @@ func checkArchive(in *input, opts Options) ([]*File, error) {
 	} else if opts.Bundle == "" {
 		v = new(voucher)
 	}
-	checked, err := checkPack(pack.Archive(f, info.Size()), in.path, v, opts)
+	checked, err := checkPack(pack.Archive(f, info.Size()), pack.MaxForeign(info.Size()), in.path, v, opts)
 	if err == nil {
 		checked[0].refuseStandIn()
 	}
@@ -74,18 +76,14 @@ func checkArchive(in *input, opts Options) ([]*File, error) {
 
 // checkPack returns a File for the pack, then one for each piece of evidence in
 // it. The voucher is a signature from outside the pack, or a zero one.
-func checkPack(source pack.Source, where string, v *voucher, opts Options) ([]*File, error) {
+func checkPack(source pack.Source, mostForeign int64, where string, v *voucher, opts Options) ([]*File, error) {
 	p, err := pack.Open(source, opts.Given())
 	if err != nil {
 		return nil, err
 	}
-	var members []*File
+	m := members{mostForeign: mostForeign}
 	contents, err := p.Check(func(name string, content io.Reader) error {
-		file, err := checkMember(opts.member(p, where, name), content, opts)
-		if file != nil {
-			members = append(members, file)
-		}
-		return err
+		return m.check(opts.member(p, where, name), content, opts)
 	})
 	if err != nil {
 		return nil, err
@@ -104,18 +102,19 @@ func checkPack(source pack.Source, where string, v *voucher, opts Options) ([]*F
 	file := &File{
 		Path: where, Kind: packName, Detail: PackDetail{p.Entries},
 		Inputs:  []report.Input{{Path: filepath.Join(where, pack.Manifest), Digest: fmt.Sprintf("%x", sha256.Sum256(manifest))}},
-		Summary: fmt.Sprintf("a pack of %s, of which %d can be checked beyond a digest", report.Count(len(p.Entries), "file"), len(members)),
+		Summary: fmt.Sprintf("a pack of %s, of which %d can be checked beyond a digest", report.Count(len(p.Entries), "file"), len(m.files)),
 	}
 	for _, f := range contents.Findings {
 		file.Findings = append(file.Findings, f.At(filepath.Join(where, f.Path), 0))
 	}
-	slices.SortFunc(members, func(a, b *File) int { return strings.Compare(a.Path, b.Path) })
-	for _, m := range members {
-		m.Pack = file
+	slices.SortFunc(m.files, func(a, b *File) int { return strings.Compare(a.Path, b.Path) })
+	for _, member := range m.files {
+		member.Pack = file
 	}
-	file.settlePack(v, members, opts)
-	checkReportInputs(p.Entries, members)
-	return append([]*File{file}, members...), nil
+	file.settlePack(v, m.files, opts)
+	file.Findings = append(file.Findings, m.unchecked(where)...)
+	checkReportInputs(p.Entries, m.files)
+	return append([]*File{file}, m.files...), nil
 }
 
 // settlePack extends the signature to the members, if the manifest holds them all.
@@ -147,28 +146,6 @@ func (t Trust) member(p *pack.Pack, where, name string) *input {
 		}
 	}
 	return in
-}
-
-// checkMember checks a file in a pack by its own rules, or returns nil if it has none.
-func checkMember(in *input, content io.Reader, opts Options) (*File, error) {
-	head, err := in.peek(content)
-	if err != nil {
-		return nil, err
-	}
-	companions := opts.Companions.withKeys(opts.Keys)
-	opts.Trust = Trust{}
-	k, ok := in.recognise(head, false, opts)
-	if !ok {
-		return nil, nil
-	} else if k.name != chainName {
-		opts = Options{Companions: companions, Watcher: opts.Watcher}
-	}
-	file, err := in.check(k, opts)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.path, err)
-	}
-	file.exempt = k.name != chainName
-	return file, nil
 }
 
 // checkReportInputs finds reports that are about another version of a file in the

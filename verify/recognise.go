@@ -25,6 +25,10 @@ const (
 	plainName  = "file"
 )
 
+func (k kind) isForeign() bool {
+	return !slices.Contains([]string{chainName, proofName, reportName, plainName}, k.name)
+}
+
 // errUnrecognised marks a file that is no kind of evidence.
 var errUnrecognised = errors.New("not a receipt chain or other evidence that can be verified, and no signature is beside it; if it is a log, 'receipts ingest' makes a chain of it")
 
@@ -104,11 +108,10 @@ func startsWithObject(content string) bool {
 
 // check runs a kind's own checks, and those of the file's signature.
 func (in *input) check(k kind, opts Options) (file *File, err error) {
-	switch k.name {
-	case chainName, proofName, reportName, plainName:
-		file, err = k.check(in, opts)
-	default:
+	if k.isForeign() {
 		file, err = checkForeignSigned(k, in, opts)
+	} else {
+		file, err = k.check(in, opts)
 	}
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func formatManifest(entries []Entry) []byte {
 
 // parseManifest reads what sha256sum writes, in text or binary mode.
 func parseManifest(file []byte) ([]Entry, error) {
-	decoded, err := text.Decode(file)
+	decoded, err := text.DecodeLines(file)
 	if err != nil {
 		return nil, err
 	}

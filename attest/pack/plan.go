@@ -23,6 +23,7 @@ import (
 type Plan struct {
 	Manifest  []byte
 	Signature []byte // the caller sets it, to sign the pack
+	Foreign   int64  // and this, to the bytes that MaxForeign limits
 
 	scope   *files.Scope
 	members []member

@@ -77,6 +77,13 @@ func maxUnpacked(size int64) int64 { return 256<<20 + 100*size }
 
 var errUnpacked = errors.New("it unpacks to more than the limit of 256 MiB plus 100 times its size")
 
+// MaxForeign is how much of that may be other tools' receipts, which cost far
+// more to check than to unpack, and may be padded.
+func MaxForeign(size int64) int64 { return 8<<20 + 100*size }
+
+// ErrForeign is the error of an archive that goes past MaxForeign.
+var ErrForeign = errors.New("other tools' receipts in the archive unpack to more than the limit of 8 MiB plus 100 times its size")
+
 // A damage is a fault in an archive itself.
 type damage struct{ error }
 

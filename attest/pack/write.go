@@ -82,10 +82,15 @@ func (o archiveOutput) Write(p *Plan) error {
 	if err != nil {
 		return err
 	}
-	if unpacked > maxUnpacked(info.Size()) {
-		return fmt.Errorf("the archive could not be verified, since %w; pack into a folder", errUnpacked)
+	switch {
+	case unpacked > maxUnpacked(info.Size()):
+		err = errUnpacked
+	case p.Foreign > MaxForeign(info.Size()):
+		err = ErrForeign
+	default:
+		return o.Commit()
 	}
-	return o.Commit()
+	return fmt.Errorf("the archive could not be verified, since %w; pack into a folder", err)
 }
 
 // writeArchive records no time, owner or mode of the files, so that the same

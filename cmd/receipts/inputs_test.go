@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/text/encoding/unicode"
+
+	"receipts/internal/fakesigstore"
 )
 
 // An inputCase is a line of testdata/inputs.txtar.
@@ -29,6 +31,11 @@ func everyInput(t *testing.T) (w workshop, cases []inputCase) {
 	archive, err := txtar.ParseFile("testdata/inputs.txtar")
 	w.must(err)
 	w.must(txtar.Write(archive, w.dir))
+	server := fakesigstore.New()
+	t.Cleanup(server.Close)
+	w.write("root.json", server.TrustedRoot())
+	w.write("services.json", server.SigningConfig(2))
+	w.write("token", []byte(fakesigstore.Token+"\n"))
 	for line := range strings.Lines(string(archive.Comment)) {
 		first, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if exit, err := strconv.Atoi(first); err == nil {
@@ -41,6 +48,11 @@ func everyInput(t *testing.T) (w workshop, cases []inputCase) {
 	return w, cases
 }
 
+const loneCR = "with CR alone"
+
+// namesLoneCR is what may be said instead of the clean result.
+var namesLoneCR = regexp.MustCompile(`ends? in (CR|a carriage return) alone`)
+
 // ways are how people and their tools save a file.
 var ways = map[string]func(name, content string) string{
 	"by Notepad": func(_, content string) string {
@@ -50,6 +62,7 @@ var ways = map[string]func(name, content string) string{
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(content, "\n", "\r\n"))
 		return wide
 	},
+	loneCR: func(_, content string) string { return strings.ReplaceAll(content, "\n", "\r") },
 	"by hand": func(name, content string) string {
 		switch name = filepath.Base(name); {
 		case strings.HasSuffix(name, ".yaml"):
@@ -63,6 +76,7 @@ var ways = map[string]func(name, content string) string{
 
 // exceptions are the ways that change what a file says, with what the output must then say.
 var exceptions = map[string]string{
+	"sandbox.log with CR alone":    "1 unparsed line", // replay points at the receipt that gives the cause
 	"foreign/grant.secret by hand": "blank lines around the secret",
 }
 
@@ -95,7 +109,7 @@ func TestEveryInputAsPeopleSaveIt(t *testing.T) {
 			}
 			for way, save := range ways {
 				got, code := w.runWith(c, save(c.file, string(clean)))
-				if cause, ok := exceptions[c.file+" "+way]; ok && strings.Contains(got, cause) {
+				if cause, ok := exceptions[c.file+" "+way]; ok && strings.Contains(got, cause) || way == loneCR && namesLoneCR.MatchString(got) {
 					continue
 				}
 				if diff := cmp.Diff(incidental.ReplaceAllString(want, ""), incidental.ReplaceAllString(got, "")); diff != "" || code != c.exit {

@@ -60,12 +60,25 @@ func UnmarshalClosed(data []byte, v any) error {
 // Any other error, and nil, is returned as it is.
 func Explain(doc []byte, err error) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return &Error{LineAt(doc, e.ByteOffset), string(e.JSONPointer), syntaxCause(e, doc[min(e.ByteOffset, int64(len(doc))):], blank(doc)), err}
+		cause := syntaxCause(e, doc[min(e.ByteOffset, int64(len(doc))):], blank(doc))
+		if RunsOn(doc, e) {
+			cause = LoneCR
+		}
+		return &Error{LineAt(doc, e.ByteOffset), string(e.JSONPointer), cause, err}
 	}
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		return &Error{LineAt(doc, e.ByteOffset), string(e.JSONPointer), meaningCause(e), err}
 	}
 	return err
+}
+
+// LoneCR is the cause of a fault for which RunsOn holds.
+const LoneCR = "lines end in CR alone; convert the line ends to LF"
+
+// RunsOn reports whether doc is at fault for being several lines that end in CR alone.
+func RunsOn(doc []byte, e *jsontext.SyntacticError) bool {
+	before := doc[:min(e.ByteOffset, int64(len(doc)))]
+	return bytes.HasSuffix(before, []byte{'\r'}) && jsontext.Value(before).IsValid()
 }
 
 // Cause is Explain for a caller that knows the place better.

@@ -8,7 +8,7 @@ import (
 // PEMBlocks returns the PEM blocks of a file as it was saved, or pasted with an
 // indent from a CI setting.
 func PEMBlocks(file []byte) []*pem.Block {
-	decoded, err := Decode(file)
+	decoded, err := DecodeLines(file)
 	if err != nil {
 		return nil
 	}

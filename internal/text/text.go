@@ -3,6 +3,7 @@ package text
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,5 +19,14 @@ func NewReader(r io.Reader) io.Reader {
 // Decode is NewReader for a file that is already in memory.
 func Decode(b []byte) ([]byte, error) {
 	b, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), b)
+	return b, err
+}
+
+// DecodeLines is Decode for a file that is read by lines, which may all end in CR alone.
+func DecodeLines(b []byte) ([]byte, error) {
+	b, err := Decode(b)
+	if bytes.IndexByte(b, '\n') < 0 {
+		b = bytes.ReplaceAll(b, []byte{'\r'}, []byte{'\n'})
+	}
 	return b, err
 }
