@@ -32,7 +32,7 @@ func Run(sources []ingest.Source, from string, set *Set, watchers ...Watcher) (*
 }
 
 func (a *Auditor) read(sources []ingest.Source, from string) (inputs []report.Input, damage []finding.Finding, err error) {
-	for _, src := range sources {
+	for _, src := range ingest.Together(sources) {
 		reading, err := ingest.Events(src, from, func(seq int, e *event.Event) error {
 			a.Add(e, action.Place{Input: src.Name, Seq: seq})
 			return nil

@@ -105,13 +105,15 @@ func (r run) ports() (ports []string) {
 	return ports
 }
 
-func (r run) rederive(texts ...string) finding.Finding {
+func (r run) rederive(texts ...string) finding.Finding { return r.rederiveFrom(sources(texts...)) }
+
+func (r run) rederiveFrom(logs []ingest.Source) finding.Finding {
 	f, err := os.Open(r.path())
 	check(r.t, err)
 	defer f.Close()
 	result, err := chain.Scan(f, chain.Options{})
 	check(r.t, err)
-	found, _, err := ingest.Rederive(f, result.Head, sources(texts...), "")
+	found, _, err := ingest.Rederive(f, result.Head, logs, "")
 	check(r.t, err)
 	return found
 }

@@ -61,10 +61,10 @@ func (c *copies) holder(e *event.Event, log int) holder {
 
 // drop notes that e, in the given log, is a copy of an event that first holds.
 func (c *copies) drop(e *event.Event, log int, first holder) {
-	call := copiedCall{log, e.Session, e.Call}
-	if delete(c.moved, call); e.Kind != event.Tool || first.session == e.Session {
+	if e.Kind != event.Tool || first.session == e.Session {
 		return
 	}
+	call := copiedCall{log, e.Session, e.Call}
 	if c.moved == nil {
 		c.moved = map[copiedCall]string{}
 	}
@@ -72,9 +72,12 @@ func (c *copies) drop(e *event.Event, log int, first holder) {
 	c.moved[call] = first.session
 }
 
-// rejoin puts an outcome that only the copy shows in the session of its call's
-// receipt, so that it still ends that call. It reports whether it changed e.
+// rejoin puts the outcome of a copied call in the session of the call's receipt,
+// where it is a copy too or else ends that call. It reports whether it changed e.
 func (c *copies) rejoin(e *event.Event, log int) bool {
+	if len(c.moved) == 0 {
+		return false
+	}
 	call := copiedCall{log, e.Session, e.Call}
 	session, moved := c.moved[call]
 	if delete(c.moved, call); !moved || e.Kind != event.Outcome {
@@ -91,28 +94,46 @@ type written struct {
 	loaded  bool
 }
 
-// isCopy reports whether e has a receipt already, and whether it has changed e if not.
-func (f *feed) isCopy(e *event.Event) (copied, changed bool, err error) {
-	w := f.written
-	if w == nil {
-		return false, false, nil
-	}
-	key, ok := w.essenceOf(e, &f.format)
+// take reports whether another log has given e already, and whether it has changed e if not.
+func (w *written) take(e *event.Event, format *source.Format, log int) (copied, changed bool) {
+	changed = w.rejoin(e, log)
+	key, ok := w.essenceOf(e, format)
 	if !ok {
+		return false, changed
+	}
+	if first, ok := w.holders.Get(key); ok && first.log != log {
+		w.drop(e, log, first)
+		return true, false
+	}
+	w.holders.Put(key, w.holder(e, log))
+	return false, changed
+}
+
+// Together returns the sources for one pass of Events, in order, that visits a
+// copied call once, as a chain of them all would.
+func Together(sources []Source) []Source {
+	if len(sources) < 2 {
+		return sources
+	}
+	sources, seen := relate(sources), new(written)
+	for i := range sources {
+		sources[i].seen, sources[i].serial = seen, i
+	}
+	return sources
+}
+
+// isCopy is written.take for a chain that may have receipts from before.
+func (f *feed) isCopy(e *event.Event) (copied, changed bool, err error) {
+	if f.written == nil || f.format.Copied == nil {
 		return false, false, nil
 	}
-	if !w.loaded {
+	if !f.written.loaded {
 		if err := f.loadWritten(); err != nil {
 			return false, false, err
 		}
 	}
-	if first, ok := w.holders.Get(key); ok && first.log != f.serial {
-		w.drop(e, f.serial, first)
-		return true, false, nil
-	}
-	changed = w.rejoin(e, f.serial)
-	w.holders.Put(key, w.holder(e, f.serial))
-	return false, changed, nil
+	copied, changed = f.written.take(e, &f.format, f.serial)
+	return copied, changed, nil
 }
 
 // loadWritten reads the last receipts of a chain that is being appended to.

@@ -22,7 +22,7 @@ func transcript(session, spec string) string {
 		if c < 'a' {
 			role, block = "user", fmt.Sprintf(`"type":"tool_result","tool_use_id":"toolu_%c","content":""`, c|0x20)
 		}
-		fmt.Fprintf(&b, `{"type":%q,"sessionId":%q,"message":{"content":[{%s}]}}`+"\n", role, session, block)
+		fmt.Fprintf(&b, `{"type":%q,"sessionId":%q,"timestamp":"2026-08-03T09:00:00Z","message":{"content":[{%s}]}}`+"\n", role, session, block)
 	}
 	return b.String()
 }
@@ -83,10 +83,33 @@ func TestACopiedCallHasOneReceipt(t *testing.T) {
 }
 
 func TestAnotherCallUnderACopiedIDIsKept(t *testing.T) {
-	r := newRun(t)
-	r.append(transcript("1", "a"), strings.Replace(transcript("2", "a"), `"ls"`, `"rm x"`, 1))
-	if got := r.calls(); got != "1a 2a" {
-		t.Errorf("got %s", got)
+	first, second := transcript("1", "aA"), transcript("2", "aA")
+	other, later := strings.Replace(second, `"ls"`, `"rm x"`, 1), strings.ReplaceAll(second, "T09:", "T10:")
+	untimed := strings.NewReplacer(`"timestamp"`, `"at"`).Replace
+	for why, logs := range map[string][]string{
+		"another command":           {first, other},
+		"another time":              {first, later},
+		"another time, in one file": {first + later},
+		"no time":                   {untimed(first), untimed(second)},
+	} {
+		r := newRun(t)
+		if r.append(logs...); r.calls() != "1a 1A 2a 2A" {
+			t.Errorf("%s: got %s", why, r.calls())
+		}
+	}
+}
+
+func TestLogsReadTogetherGiveACopiedCallOnce(t *testing.T) {
+	var got []string
+	for _, src := range ingest.Together(sources(transcript("1", "aAb"), transcript("2", "aAbBcC"))) {
+		_, err := ingest.Events(src, "", func(seq int, e *event.Event) error {
+			got = append(got, fmt.Sprint(e.Session, strings.TrimPrefix(e.Call, "toolu_"), seq))
+			return nil
+		})
+		check(t, err)
+	}
+	if want := "1a1 1a2 1b3 1b4 2c5 2c6"; strings.Join(got, " ") != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -23,7 +23,7 @@ import (
 type Reading struct {
 	Input  report.Input
 	Format string        // "chain", a log format's name, or "" for a file in a folder that is neither
-	Events int           // how many were visited
+	Events int           // how many it has, counting any copies that were not visited
 	Chain  *chain.Result // set if the source was a chain
 
 	refused []finding.Finding // of another tool's receipts that did not verify
@@ -98,7 +98,11 @@ func (r *Reading) read(file io.Reader, src Source, from string, visit func(int, 
 		return err
 	}
 	stats, err := text.format.Run(text, source.Options{Folder: src.folder, Sink: func(e *event.Event, _ source.Delivery) error {
-		r.Events++
+		if r.Events++; src.seen != nil {
+			if copied, _ := src.seen.take(e, &text.format, src.serial); copied {
+				return nil
+			}
+		}
 		return visit(r.Events, e)
 	}})
 	if err == nil && r.Events == 0 && !src.Found {

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"hash"
 	"slices"
+	"strings"
 
 	"receipts/chain"
 	"receipts/event"
+	"receipts/ingest/record"
 	"receipts/ingest/source"
+	"receipts/ingest/toolcall"
 )
 
 // longestRest bounds chain.Source.Rest. A document whose events all come at its
@@ -36,9 +39,10 @@ type feed struct {
 	rest     []string // digests of the events that came while restLine was the line last read
 	restLine int
 	twins    []*twinLog
-	recorded string   // the source digest at the last checkpoint, with its count of events
-	overlap  *overlap // nil when nothing can be, or can still be, taken back
-	expected []string // digests that the chain has from the end of a shorter copy
+	recorded string          // the source digest at the last checkpoint, with its count of events
+	overlap  *overlap        // nil when nothing can be, or can still be, taken back
+	expected []string        // digests that the chain has from the end of a shorter copy
+	early    map[string]bool // and those that it has from before their ancestry came
 }
 
 func (s *session) newFeed(src Source, format source.Format) *feed {
@@ -47,7 +51,7 @@ func (s *session) newFeed(src Source, format source.Format) *feed {
 
 func (f *feed) options() source.Options {
 	opts := source.Options{Folder: f.src.folder, Sink: f.take, Growing: f.growing}
-	if len(f.earlier.byPrior) > 0 {
+	if len(f.earlier.byLines) > 0 {
 		opts.Before, opts.Replaced = f.before, f.replaced
 	}
 	return opts
@@ -65,7 +69,7 @@ func (f *feed) blame(err error) error {
 	return named(f.src, err)
 }
 
-// start opens the chain if need be, and gives the source its number.
+// start opens the chain if need be, and gives the source a number if it has none.
 func (f *feed) start(first *event.Event) error {
 	if f.w.Header() == nil {
 		header := f.opts.Header
@@ -76,7 +80,9 @@ func (f *feed) start(first *event.Event) error {
 			return err
 		}
 	}
-	f.id = f.nextID
+	if f.id < 0 {
+		f.id = f.nextID
+	}
 	if len(f.earlier.byCount) > 0 {
 		f.overlap = &overlap{log: f.log, mark: f.log.Mark(), earlier: f.earlier}
 	}
@@ -94,7 +100,7 @@ func (f *feed) take(e *event.Event, d source.Delivery) error {
 }
 
 func (f *feed) write(e *event.Event, content []byte) error {
-	if f.id < 0 {
+	if f.events == 0 {
 		if err := f.start(e); err != nil {
 			return err
 		}
@@ -122,6 +128,10 @@ func (f *feed) write(e *event.Event, content []byte) error {
 		f.tally.Known++
 		return nil
 	}
+	if f.early[e.Digest] {
+		f.tally.Known++
+		return nil
+	}
 	if merged || copied {
 		f.tally.Merged++
 		return nil
@@ -134,20 +144,34 @@ func (f *feed) write(e *event.Event, content []byte) error {
 	return f.w.Event(e)
 }
 
-// before notices that the coming line is, or completes, the last line of an earlier source.
+// before notices that the lines so far are an earlier source, or that the coming
+// line is, or completes, the last line of one.
 func (f *feed) before(at *source.Progress) error {
 	if f.recorded != "" {
 		return nil
+	}
+	if err := f.sameText(at.Lines(), at.Digest); err != nil {
+		return err
 	}
 	for _, cursor := range f.earlier.byPrior[at.Lines()] {
 		if cursor.Prior != at.Digest() || !at.Extends(cursor.Digest) {
 			continue
 		}
-		if f.id < 0 {
-			_ = f.start(nil) // cannot fail: a chain with cursors is open
-		}
 		if err := f.takeBack(cursor, cursor.Rest); err != nil {
 			return writeError{err}
+		}
+	}
+	return nil
+}
+
+// sameText takes back the events so far if their lines are an earlier source,
+// and no event of that source is still to come but those in f.early.
+func (f *feed) sameText(lines int, digest func() string) error {
+	for _, cursor := range f.earlier.byLines[lines] {
+		if cursor.Format == f.format.Name && (cursor.Events == f.events || f.format.Waits && !cursor.Held) && cursor.Digest == digest() {
+			if err := f.takeBack(cursor, nil); err != nil {
+				return writeError{err}
+			}
 		}
 	}
 	return nil
@@ -163,21 +187,62 @@ func (f *feed) replaced(dropped, kept *event.Event) {
 
 // takeBack drops the events so far, which the chain has from cursor's source.
 func (f *feed) takeBack(cursor *chain.Source, expected []string) error {
+	another := f.id != cursor.ID
 	f.id, f.tally, f.expected = cursor.ID, Tally{Known: f.events}, slices.Clone(expected)
+	if another && f.format.Waits {
+		if err := f.loadEarly(); err != nil {
+			return err
+		}
+	}
+	if f.events == 0 {
+		return nil
+	}
 	return f.log.Rewind(f.overlap.mark)
 }
 
+// loadEarly reads which of the source's last receipts could not wait for their ancestry.
+func (f *feed) loadEarly() error {
+	end, count := -1, 0
+	for _, cursors := range f.earlier.byLines {
+		for _, cursor := range cursors {
+			if cursor.ID == f.id {
+				end = max(end, cursor.End)
+			}
+		}
+	}
+	f.early = map[string]bool{}
+	for r, err := range f.log.Before(end) {
+		if err != nil || count == record.Remembered {
+			return err
+		}
+		if r.Type == chain.TypeEvent && r.Source == f.id {
+			if count++; isEarly(&r.Event) {
+				f.early[strings.Clone(r.Digest)] = true
+			}
+		}
+	}
+	return nil
+}
+
+// isEarly reports whether e says that it was given before all of its ancestry.
+func isEarly(e *event.Event) bool { return e.Fields[toolcall.Ancestry] != "" }
+
 // checkpoint notes for the next seal how far the source has been read. Nothing
 // before it can be taken back.
-func (f *feed) checkpoint(stats source.Stats) {
+func (f *feed) checkpoint(stats source.Stats) error {
 	state := fmt.Sprint(stats.Digest, f.events)
 	if f.events == 0 || state == f.recorded {
-		return
+		return nil
 	}
 	first := f.recorded == ""
+	if f.overlap != nil && f.tally.Receipts > 0 {
+		if err := f.sameText(stats.Lines, func() string { return stats.Digest }); err != nil {
+			return err
+		}
+	}
 	f.overlap, f.recorded, f.nextID = nil, state, max(f.nextID, f.id+1)
 	if first && f.tally.Receipts == 0 && f.earlier.has(stats.Digest) {
-		return // the very same log again
+		return nil // the very same log again
 	}
 	cursor := chain.Source{
 		ID: f.id, Format: f.format.Name, Lines: stats.Lines, Skipped: stats.Skipped, Merged: stats.Merged + f.tally.Merged,
@@ -191,6 +256,7 @@ func (f *feed) checkpoint(stats source.Stats) {
 	if !f.keepAll {
 		f.earlier.add(cursor)
 	}
+	return nil
 }
 
 // digests is a running SHA-256 over event digests. Its zero value is ready.

@@ -30,6 +30,8 @@ type Source struct {
 	Trust foreign.Options
 
 	folder *source.Folder // see relate
+	seen   *written       // see Together
+	serial int            // among those that share seen
 }
 
 // named puts the source's name in front of an error.

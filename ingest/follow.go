@@ -186,12 +186,11 @@ func (l *liveFeed) read(src Source, w *watch) error {
 	stop := make(chan struct{})
 	defer close(stop)
 	stats, err := format.Run(in, l.options(feed, stop))
-	if l.hold(); err != nil {
-		l.failed = true
-		return feed.blame(err)
+	if l.hold(); err == nil {
+		err = feed.end(in, stats, sum.String())
 	}
-	feed.end(in, stats, sum.String())
-	return nil
+	l.failed = l.failed || err != nil
+	return feed.blame(err)
 }
 
 // open waits for a source's first line. It returns nothing if following stops first.
@@ -269,7 +268,9 @@ func (l *liveFeed) pause(feed *feed, stats source.Stats) error {
 		return nil // a checkpoint would end the search for what the chain already has
 	}
 	if l.hold(); !l.failed {
-		feed.checkpoint(stats)
+		if err := feed.checkpoint(stats); err != nil {
+			return err
+		}
 	}
 	l.release()
 	if caughtUp {

@@ -181,13 +181,14 @@ func (s *session) read(src Source, jsonLogs []Source) error {
 	if err != nil {
 		return f.blame(err)
 	}
-	f.end(in, stats, fmt.Sprintf("%x", sum.Sum(nil)))
-	return nil
+	return f.end(in, stats, fmt.Sprintf("%x", sum.Sum(nil)))
 }
 
 // end records a source that has been read.
-func (f *feed) end(in *opened, stats source.Stats, fileDigest string) {
-	f.checkpoint(stats)
+func (f *feed) end(in *opened, stats source.Stats, fileDigest string) error {
+	if err := f.checkpoint(stats); err != nil {
+		return err
+	}
 	if f.events == 0 {
 		f.empty = append(f.empty, f.src.Name+": "+whyEmpty(in.head, stats))
 	}
@@ -199,4 +200,5 @@ func (f *feed) end(in *opened, stats source.Stats, fileDigest string) {
 		fileDigest = ""
 	}
 	f.summary.add(SourceSummary{Path: f.src.Name, Format: f.format.Name, Evidence: f.evidence, Digest: fileDigest, Tally: f.tally})
+	return nil
 }

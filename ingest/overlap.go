@@ -17,15 +17,17 @@ const (
 type cursors struct {
 	byCount map[int][]*chain.Source // by their number of events
 	byPrior map[int][]*chain.Source // by their number of lines before the last
+	byLines map[int][]*chain.Source
 	byLast  map[string][]*chain.Source
 	digests map[string]bool
 }
 
 func (c *cursors) add(s chain.Source) {
 	if c.byCount == nil {
-		*c = cursors{map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[string][]*chain.Source{}, map[string]bool{}}
+		*c = cursors{map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[string][]*chain.Source{}, map[string]bool{}}
 	}
 	c.byCount[s.Events] = append(c.byCount[s.Events], &s)
+	c.byLines[s.Lines] = append(c.byLines[s.Lines], &s)
 	c.byLast[s.Last] = append(c.byLast[s.Last], &s)
 	c.digests[s.Digest] = true
 	if s.Prior != "" {

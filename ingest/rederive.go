@@ -19,7 +19,7 @@ import (
 // overlap must come in the order in which they were appended. The logs' format is
 // recognised, or is from: a chain that chose it could have its denials skipped.
 func Rederive(file *os.File, head chain.Head, logs []Source, from string) (finding.Finding, []report.Input, error) {
-	have, err := outline(file, keepEvery)
+	have, err := outline(file, keepEvery, false)
 	if err != nil {
 		return finding.Finding{}, nil, err
 	}
@@ -65,19 +65,23 @@ func (o *chainOutline) rederive(file *os.File, logs []Source, from string, keepA
 
 // check compares the chain in file, which o outlines, with the one made again.
 func (o *chainOutline) check(file, again *os.File) (finding.Finding, error) {
-	want, err := outline(again, keepEvery)
+	want, err := outline(again, keepEvery, false)
 	newSieve := func() sieve { return keepEvery }
 	if err == nil && o.copies {
 		if newSieve, err = copySieve(file, o, want); err == nil {
-			want, err = outline(again, newSieve())
+			want, err = outline(again, newSieve(), false)
 		}
 	}
 	if err != nil {
 		return finding.Finding{}, err
 	}
-	return compare(o, want, func() finding.Finding {
-		return firstDifference(logEvents(file, keepEvery), logEvents(again, newSieve()))
-	}), nil
+	if result, same := compare(o, want); same {
+		return result, nil
+	}
+	if o.mayKnowLess() {
+		return o.checkEarlier(file, again, want, newSieve)
+	}
+	return firstDifference(file, again, newSieve()), nil
 }
 
 const sourceCheck = "source"
@@ -93,7 +97,8 @@ func (o *chainOutline) ingestAgain(scratch files.Target, logs []Source, from str
 	return s.run(logs)
 }
 
-func compare(have, want *chainOutline, difference func() finding.Finding) finding.Finding {
+// compare reports whether each of want's sources has the events of one of have's, and what follows if so.
+func compare(have, want *chainOutline) (result finding.Finding, same bool) {
 	unmatched, stitched := map[chain.Hash]int{}, map[chain.Hash]bool{}
 	for _, stream := range have.streams {
 		unmatched[stream.sum()]++
@@ -103,30 +108,30 @@ func compare(have, want *chainOutline, difference func() finding.Finding) findin
 	for _, stream := range want.streams {
 		sum := stream.sum()
 		if unmatched[sum]--; unmatched[sum] < 0 && stream.events > 0 {
-			return difference()
+			return result, false
 		}
 		if wholeOfDumps := stitched[sum] && !stream.stitched(); !wholeOfDumps {
 			changed = changed || slices.ContainsFunc(stream.logs, func(digest string) bool { return !have.logs[digest] })
 		}
 	}
 	if changed {
-		return finding.Failed(sourceCheck, "source_changed", "the events match, but a log differs in other lines from the one that was sealed")
+		return finding.Failed(sourceCheck, "source_changed", "the events match, but a log differs in other lines from the one that was sealed"), true
 	}
 	if rest := have.events - want.events + have.own; rest > 0 {
-		return finding.Undecided(sourceCheck, "source_not_given", "the logs give %s, but the chain has %d more from elsewhere", report.Count(want.events, "receipt"), rest)
+		return finding.Undecided(sourceCheck, "source_not_given", "the logs give %s, but the chain has %d more from elsewhere", report.Count(want.events, "receipt"), rest), true
 	}
-	return finding.Passed(sourceCheck, "the logs give exactly the chain's %s", report.Count(want.events, "receipt"))
+	return finding.Passed(sourceCheck, "the logs give exactly the chain's %s", report.Count(want.events, "receipt")), true
 }
 
-func firstDifference(chained, derived iter.Seq[*chain.Receipt]) finding.Finding {
-	next, stop := iter.Pull(derived)
+func firstDifference(file, again *os.File, keep sieve) finding.Finding {
+	next, stop := iter.Pull(logEvents(again, keep))
 	defer stop()
-	for have := range chained {
+	for have := range logEvents(file, keepEvery) {
 		want, ok := next()
 		if !ok {
 			return finding.Failed(sourceCheck, "source_mismatch", "the logs end before receipt %d", have.Seq).At("", have.FileLine)
 		}
-		if string(content(nil, have)) != string(content(nil, want)) {
+		if string(content(nil, &have.Event)) != string(content(nil, &want.Event)) {
 			return finding.Failed(sourceCheck, "source_mismatch", "receipt %d is not what line %d of the log gives", have.Seq, want.Line).At("", have.FileLine)
 		}
 	}

@@ -40,15 +40,15 @@ func copySieve(file *os.File, have, want *chainOutline) (func() sieve, error) {
 		var c copies
 		return func(r *chain.Receipt) bool {
 			id, sealed := counterpart[r.Source]
-			key, ok := c.essenceOf(&r.Event, &want.stream(r.Source).format)
-			if !ok || !sealed {
+			if !sealed {
 				return true
 			}
-			if holder, ok := holders[key]; ok && !held[inSource{key, id}] {
+			c.rejoin(&r.Event, id)
+			key, ok := c.essenceOf(&r.Event, &want.stream(r.Source).format)
+			if holder, known := holders[key]; ok && known && !held[inSource{key, id}] {
 				c.drop(&r.Event, id, holder)
 				return false
 			}
-			c.rejoin(&r.Event, id)
 			return true
 		}
 	}, err

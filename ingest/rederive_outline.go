@@ -4,8 +4,11 @@ import (
 	"crypto/sha256"
 	"hash"
 	"os"
+	"slices"
+	"strings"
 
 	"receipts/chain"
+	"receipts/event"
 	"receipts/ingest/source"
 )
 
@@ -26,12 +29,16 @@ type chainOutline struct {
 type stream struct {
 	format  source.Format
 	state   hash.Hash
+	loose   []string // the hashes of the events that state leaves out
 	events  int
 	longest int      // the most events that one of its logs had
 	logs    []string // their digests
 }
 
-func (s *stream) sum() chain.Hash { return chain.Hash(s.state.Sum(nil)) }
+func (s *stream) sum() chain.Hash {
+	slices.Sort(s.loose)
+	return sha256.Sum256(append(s.state.Sum(nil), strings.Join(s.loose, "")...))
+}
 
 // stitched reports whether s came from overlapping dumps, none of which had all of it.
 func (s *stream) stitched() bool { return s.longest < s.events }
@@ -43,7 +50,8 @@ func (o *chainOutline) stream(id int) *stream {
 	return o.streams[id]
 }
 
-func outline(file *os.File, keep sieve) (*chainOutline, error) {
+// outline reads a chain. If loose, the order of the events that were written early does not count.
+func outline(file *os.File, keep sieve, loose bool) (*chainOutline, error) {
 	o := &chainOutline{streams: map[int]*stream{}, logs: map[string]bool{}, formats: map[string]bool{}}
 	var b []byte
 	result, err := chain.Scan(file, chain.Options{Visit: func(r *chain.Receipt) error {
@@ -66,8 +74,12 @@ func outline(file *os.File, keep sieve) (*chainOutline, error) {
 			stream := o.stream(r.Source)
 			o.events++
 			stream.events++
-			b = content(b[:0], r)
-			stream.state.Write(b)
+			if b = content(b[:0], &r.Event); loose && isEarly(&r.Event) {
+				sum := sha256.Sum256(b)
+				stream.loose = append(stream.loose, string(sum[:]))
+			} else {
+				stream.state.Write(b)
+			}
 		}
 		return nil
 	}})
@@ -80,8 +92,8 @@ func outline(file *os.File, keep sieve) (*chainOutline, error) {
 
 // content is an event without its place in the log, which blank lines and
 // overlapping dumps move.
-func content(b []byte, r *chain.Receipt) []byte {
-	e := r.Event
+func content(b []byte, whole *event.Event) []byte {
+	e := *whole
 	e.Source, e.Line = 0, 0
 	return e.AppendJSON(b)
 }

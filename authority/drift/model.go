@@ -66,7 +66,7 @@ var ErrNothingToLearn = errors.New("the baseline holds no run of two or more act
 func Learn(sources []ingest.Source, from string) (m *Model, inputs []report.Input, damage []finding.Finding, err error) {
 	m = newModel()
 	var classifier action.Classifier
-	for _, src := range sources {
+	for _, src := range ingest.Together(sources) {
 		runOf := map[sequenceID]int{}
 		reading, err := ingest.Events(src, from, func(_ int, e *event.Event) error {
 			if a := (action.Action{Event: *e}); classifier.Describe(&a) {

@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the Claude Code transcript.
-var Format = source.Format{Name: "claude", Recognise: recognise, Read: read, Identity: unplaced, Copied: copied}
+var Format = source.Format{Name: "claude", Recognise: recognise, Read: read, Identity: unplaced, Earlier: earlier, Copied: copied}
 
 // mainAgent names the agent that the person talks to.
 const mainAgent = "claude-code"
@@ -37,12 +37,15 @@ func recognise(head []byte) bool {
 type reader struct {
 	in    *source.Input
 	calls toolcall.Calls
-	seen  record.Recent[uint64, struct{}]
+	seen  record.Recent[uint64, sighting]
 	seed  maphash.Seed
 
 	own    lineage  // as far as this source has shown it
 	folder *lineage // once a sub-agent has spoken
 }
+
+// A sighting is when and where something was written, as hashes.
+type sighting struct{ time, session uint32 }
 
 func read(in *source.Input) error {
 	r := reader{in: in, seed: maphash.MakeSeed()}
@@ -98,36 +101,36 @@ func subAgent(line jsontree.Value) string {
 	return id
 }
 
-// unplaced clears the agents that other files put above an event's own.
-func unplaced(e *event.Event) { e.Parents = e.Parents[:min(len(e.Parents), 1)] }
-
 // neverRecurs reports whether an id is from the API that gives none out twice. Other providers do.
 func neverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
 
+// copied goes by the time too: an id alone may be that of another call.
 func copied(e *event.Event) bool {
-	if e.Session, e.Parents = "", nil; neverRecurs(e.Call) {
-		e.Time = ""
-		return true
+	if e.Parents = nil; e.Kind == event.Tool {
+		e.Session = ""
 	}
 	return e.Call != "" && e.Time != ""
 }
 
 // repeats reports whether a resumed session is writing something out again.
-func (r *reader) repeats(id, when string, content uint64) bool {
+// It keeps the time, or else the session and an id that never recurs.
+func (r *reader) repeats(id string, e *event.Event, content uint64) bool {
+	key, now := maphash.String(r.seed, id)^content, sighting{time: uint32(maphash.String(r.seed, e.Time))}
 	if neverRecurs(id) {
-		when = ""
+		now.session = uint32(maphash.String(r.seed, e.Session))
+	} else {
+		key ^= uint64(now.time)
 	}
-	key := maphash.Comparable(r.seed, [2]string{id, when}) ^ content
-	if _, seen := r.seen.Get(key); seen && id != "" {
+	if first, seen := r.seen.Get(key); seen && id != "" && (first.time == now.time || first.session == now.session) {
 		r.in.Merge()
 		return true
 	}
-	r.seen.Put(key, struct{}{})
+	r.seen.Put(key, now)
 	return false
 }
 
 func (r *reader) message(who event.Event, role string, line, text jsontree.Value) {
-	if !r.repeats(line.Str("uuid"), who.Time, text.Hash()) {
+	if !r.repeats(line.Str("uuid"), &who, text.Hash()) {
 		r.in.Emit(toolcall.Message(who, role, text))
 	}
 }
@@ -135,7 +138,7 @@ func (r *reader) message(who event.Event, role string, line, text jsontree.Value
 func (r *reader) call(e event.Event, line, block jsontree.Value) {
 	e.Tool, e.Call, e.Dir = block.Str("name"), block.Str("id"), line.Str("cwd")
 	input := block.Get("input")
-	if r.repeats(e.Call, e.Time, input.Hash()+block.Get("name").Hash()) {
+	if r.repeats(e.Call, &e, input.Hash()+block.Get("name").Hash()) {
 		return
 	}
 	e.Set(toolcall.Model, line.Get("message").Str("model"))
@@ -147,7 +150,7 @@ func (r *reader) call(e event.Event, line, block jsontree.Value) {
 func (r *reader) result(e event.Event, line, block jsontree.Value) {
 	id, content, detail := block.Str("tool_use_id"), block.Get("content"), line.Get("toolUseResult")
 	if r.calls.End(&e, id) {
-		r.seen.Put(maphash.String(r.seed, id), struct{}{})
+		r.seen.Put(maphash.String(r.seed, id), sighting{})
 	} else if _, ended := r.seen.Get(maphash.String(r.seed, id)); ended {
 		r.in.Merge()
 		return

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
+	"receipts/event"
 	"receipts/ingest/record"
 	"receipts/ingest/source"
 	"receipts/internal/jsontree"
@@ -67,6 +69,20 @@ func above(agent string, known ...*lineage) []string {
 	parents = append(parents, mainAgent)
 	slices.Reverse(parents)
 	return parents
+}
+
+// unplaced clears the agents that other files put above an event's own.
+func unplaced(e *event.Event) { e.Parents = e.Parents[:min(len(e.Parents), 1)] }
+
+// earlier leaves out the outermost sub-agents, since above stops at the first whose parent is not known.
+func earlier(e event.Event) iter.Seq[event.Event] {
+	return func(yield func(event.Event) bool) {
+		for all, from := e.Parents, len(e.Parents); from > 1; from-- {
+			if e.Parents = slices.Concat(all[:1], all[from:]); !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // survey reads the lineage from the sub-agents' files in a folder. One that cannot

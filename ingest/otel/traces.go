@@ -2,6 +2,7 @@ package otel
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -146,5 +147,27 @@ func unplaced(e *event.Event) {
 	if e.Fields[toolcall.Ancestry] != "" {
 		e.Fields = maps.Clone(e.Fields)
 		delete(e.Fields, toolcall.Ancestry)
+	}
+}
+
+// earlier yields what giveUp may have made of an event: it has the nearest of its
+// agents, and may lack the person and the session.
+func earlier(e event.Event) iter.Seq[event.Event] {
+	return func(yield func(event.Event) bool) {
+		less := e
+		less.Agent, less.Parents, less.Fields = "", nil, maps.Clone(e.Fields)
+		less.Set(toolcall.Ancestry, "incomplete")
+		for from := len(e.Parents) + 1; from >= 0; from-- {
+			if from <= len(e.Parents) {
+				less.Agent, less.Parents = e.Agent, e.Parents[from:]
+			}
+			for _, less.Session = range []string{e.Fields["trace"], e.Session} {
+				for _, less.Person = range []string{"", e.Person} {
+					if !yield(less) {
+						return
+					}
+				}
+			}
+		}
 	}
 }

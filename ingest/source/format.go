@@ -3,7 +3,11 @@
 // and counts the lines, so that no reader can forget to.
 package source
 
-import "receipts/event"
+import (
+	"iter"
+
+	"receipts/event"
+)
 
 // MaxLine is the longest line, in bytes, that any source may have.
 const MaxLine = 64 << 20
@@ -37,6 +41,14 @@ type Format struct {
 	// Identity, if set, clears from a shallow copy of an emitted event what its digest
 	// must leave out. An append then knows it again though a longer source tells more.
 	Identity func(*event.Event)
+
+	// Earlier, if set, yields what an event may have been while less was known of the
+	// agents above it, the least first. A chain may hold one of these in its place.
+	Earlier func(event.Event) iter.Seq[event.Event]
+
+	// Waits says that Read holds an event back for later lines, and marks it with
+	// toolcall.Ancestry if they never come. A longer source gives it in another place.
+	Waits bool
 
 	// Copied, if set, reports whether a call or outcome is one that a resumed session
 	// may copy into another log, and clears from a shallow copy of it what may differ
