@@ -148,3 +148,15 @@ func TestALogIsKnownAgainByItsText(t *testing.T) {
 		}
 	}
 }
+
+func TestLongDocumentsOfOneLineAreSeparateLogs(t *testing.T) {
+	first := span("1", "", `"gen_ai.operation.name":"execute_tool","note":"`+strings.Repeat("x ", 5000)+`"`)
+	second := strings.Replace(first, `"1"`, `"2"`, 1)
+	r := newRun(t)
+	for _, log := range []string{first, second, first} {
+		r.append(log)
+	}
+	if found := r.rederive(first, second); r.calls() != "t1 t2" || found.Status != finding.Pass {
+		t.Error(r.calls(), found)
+	}
+}

@@ -154,7 +154,8 @@ func (f *feed) before(at *source.Progress) error {
 		return err
 	}
 	for _, cursor := range f.earlier.byPrior[at.Lines()] {
-		if cursor.Prior != at.Digest() || !at.Extends(cursor.Digest) {
+		likely := at.Lines() > 0 || cursor.Held || cursor.Torn // any two documents of one line have the same lines before it
+		if cursor.Prior != at.Digest() || !at.Extends(cursor.Digest, likely) {
 			continue
 		}
 		if err := f.takeBack(cursor, cursor.Rest); err != nil {

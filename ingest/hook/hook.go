@@ -152,7 +152,8 @@ func ended(name string, v jsontree.Value, e *event.Event) bool {
 	case "PostToolUse":
 		e.Outcome = event.Succeeded
 		toolcall.SetExit(e, response.First("exit_code", "exitCode").Text())
-		if response.First("is_error", "isError").Text() == "true" || response.Str("interrupted") == "true" || response.Str("success") == "false" {
+		if response.First("is_error", "isError").Text() == "true" || response.Str("interrupted") == "true" || response.Str("success") == "false" ||
+			response.Get("error").Kind() == jsontree.String && response.Get("error").Len() > 0 {
 			e.Outcome = event.Failed
 		}
 	case "PostToolUseFailure":

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"strings"
 	"testing"
 
 	"receipts/ingest/internal/readertest"
@@ -22,6 +23,13 @@ func TestThePayloadsOfOneCallMakeOneReceipt(t *testing.T) {
 func TestAnEndAloneIsAWholeCall(t *testing.T) {
 	readertest.Expect(t, Format, payload("PostToolUseFailure", "1", "ls")+payload("PermissionDenied", "2", "id"),
 		"kind=tool | outcome=failed | bytes.result=7", "kind=tool | outcome=refused | decision=deny")
+}
+
+func TestAnErrorInTheResponseIsAFailure(t *testing.T) {
+	with := func(cause string) string {
+		return strings.Replace(payload("PostToolUse", "1", "ls"), `"PRIVATE"`, `{"error":`+cause+`}`, 1)
+	}
+	readertest.Expect(t, Format, with(`"PRIVATE"`)+with(`""`)+with("null"), "outcome=failed", "outcome=succeeded", "outcome=succeeded")
 }
 
 func TestARewrittenCommandIsRecorded(t *testing.T) {

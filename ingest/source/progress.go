@@ -61,12 +61,14 @@ func (p *Progress) through(last [sha256.Size]byte) string {
 
 // Extends reports whether a source with the given digest is this one, cut at the
 // end of this line or somewhere in it. Trying every cut of a very long line would
-// be slow, so for one the answer is yes: callers must have compared Digest first.
-func (p *Progress) Extends(digest string) bool {
+// be slow, so only its end is tried, and the answer is otherwise that of likely.
+func (p *Progress) Extends(digest string, likely bool) bool {
 	const longest = 8 << 10
 	for end := len(p.line.Bytes); end > 0; end-- {
-		if end > longest || p.through(maskedDigest(p.mask, p.line.Bytes[:end])) == digest {
+		if end > longest && likely || p.through(maskedDigest(p.mask, p.line.Bytes[:end])) == digest {
 			return true
+		} else if end > longest {
+			break
 		}
 	}
 	return false

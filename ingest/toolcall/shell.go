@@ -256,7 +256,8 @@ var opener = sync.OnceValue(func() *regexp.Regexp {
 // take commands with it, so the event says that it is unresolved. A body with
 // no closing word is cut only if open is set: elsewhere << is likelier a shift.
 func (c *cutter) guess(from, to int, open bool) {
-	closer, start, at := "", 0, from
+	var closers []string // of the bodies that follow the last command, in order
+	start, at := 0, from
 	cut := func(end int) {
 		c.edits = append(c.edits, edit{start, end, c.leaveOut(c.command[start:end]) + "\n"})
 		c.e.Set(Unresolved, "a here-document was cut from a command that could not be parsed")
@@ -267,17 +268,18 @@ func (c *cutter) guess(from, to int, open bool) {
 			cut(to)
 			return
 		}
-		if closer != "" && strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n'\")") == closer {
+		if len(closers) > 0 && strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n'\")") == closers[0] {
 			cut(at)
-			closer = ""
-		} else if closer == "" && strings.Contains(line, "<<") {
-			if m := opener().FindStringSubmatch(line); m != nil {
-				closer, start = m[1], at+len(line)
+			closers, start = closers[1:], at+len(line)
+		} else if len(closers) == 0 && strings.Contains(line, "<<") {
+			const mostOpened = 16 // as in Bash
+			for _, m := range opener().FindAllStringSubmatch(line, mostOpened) {
+				closers, start = append(closers, m[1]), at+len(line)
 			}
 		}
 		at += len(line)
 	}
-	if closer != "" && open && start < to {
+	if len(closers) > 0 && open && start < to {
 		cut(to)
 	}
 }

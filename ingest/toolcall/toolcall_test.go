@@ -173,3 +173,11 @@ func TestPhrasesAreFoundAtAnyPlaceInAnyCase(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryDocumentOfACommandThatDoesNotParseIsCut(t *testing.T) {
+	var e event.Event
+	AddCommand(&e, "cat <<A <<B\nPRIVATE\nA\nPRIVATE\nB\nif (")
+	if want := "cat <<A <<B\n_MASKED_ 8 bytes left out\nA\n_MASKED_ 8 bytes left out\nB\nif ("; e.Command != want {
+		t.Errorf("got %q", e.Command)
+	}
+}
