@@ -14,7 +14,7 @@ import (
 	"receipts/internal/files"
 )
 
-// rewrite seals the chain again after edit has changed its events.
+// rewrite seals the chain again after edit has changed its events. One without a kind is dropped.
 func (r run) rewrite(edit func([]*event.Event), editSource ...func(*chain.Source)) {
 	f, err := os.Open(r.path())
 	check(r.t, err)
@@ -39,7 +39,7 @@ func (r run) rewrite(edit func([]*event.Event), editSource ...func(*chain.Source
 				edit(&receipt.Seal.Sources[0])
 			}
 			_, err = w.Seal(receipt.Seal.Sources...)
-		} else {
+		} else if receipt.Kind != "" {
 			err = w.Event(&receipt.Event)
 		}
 		check(r.t, err)

@@ -82,6 +82,18 @@ func TestACopiedCallHasOneReceipt(t *testing.T) {
 	}
 }
 
+func TestAMissingCallDoesNotPassForACopy(t *testing.T) {
+	first, resumed := transcript("1", "aA"), transcript("2", "aAb")
+	for i := range 3 {
+		r := newRun(t)
+		r.append(first, resumed)
+		r.rewrite(func(e []*event.Event) { e[i].Kind = "" })
+		if found := r.rederive(first, resumed); found.Status != finding.Fail {
+			t.Errorf("without event %d: %v", i, found)
+		}
+	}
+}
+
 func TestAnotherCallUnderACopiedIDIsKept(t *testing.T) {
 	first, second := transcript("1", "aA"), transcript("2", "aA")
 	other, later := strings.Replace(second, `"ls"`, `"rm x"`, 1), strings.ReplaceAll(second, "T09:", "T10:")

@@ -32,6 +32,12 @@ func TestAnErrorInTheResponseIsAFailure(t *testing.T) {
 	readertest.Expect(t, Format, with(`"PRIVATE"`)+with(`""`)+with("null"), "outcome=failed", "outcome=succeeded", "outcome=succeeded")
 }
 
+func TestTwoSessionsMayShareAnID(t *testing.T) {
+	other := strings.NewReplacer(`"s"`, `"t"`).Replace
+	log := payload("PreToolUse", "1", "ls") + other(payload("PreToolUse", "1", "ls")) + payload("PostToolUseFailure", "1", "ls")
+	readertest.Expect(t, Format, log, "session=s | call=1", "session=t | call=1", "session=s | call=1 | outcome=failed")
+}
+
 func TestARewrittenCommandIsRecorded(t *testing.T) {
 	readertest.Expect(t, Format, payload("PreToolUse", "1", "ls")+payload("PostToolUse", "1", "rm a"),
 		"command=ls | outcome=", "kind=tool | call=1#2 | command=rm a | outcome=succeeded")
