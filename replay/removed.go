@@ -39,15 +39,15 @@ func markUsed(removed []*reachdelta.Entry, t *Traffic, before, after *policy.Pol
 	for _, e := range removed {
 		m.index(e)
 	}
-	complete := t.Complete() // and every reading of it was tried
+	partial := false
 	for _, trial := range NewJudge(before, after).Try(t.WentThrough()) {
-		complete = complete && !trial.Partial
+		partial = partial || trial.Partial
 		m.credit(trial)
 	}
 	f := finding.Finding{Check: "removed_reach", Status: finding.NotApplicable}
 	var used, possible int
 	for e, u := range m.uses {
-		if e.Use = u.describe(t.Runs); u.count > 0 || u.possible == 0 && complete {
+		if e.Use = u.describe(t.Runs); u.count > 0 || u.possible == 0 && t.Complete() && !partial {
 			e.Used = new(u.count > 0)
 		}
 		if m.parents[e] == nil && u.count > 0 {
@@ -59,6 +59,9 @@ func markUsed(removed []*reachdelta.Entry, t *Traffic, before, after *policy.Pol
 	f.Message = fmt.Sprintf("of the removed reach, %d used and %d possibly used in %s; policy replay says what would break", used, possible, report.Count(t.Events, "recorded event"))
 	if used > 0 {
 		f.Reasons = []string{"removed_reach_used"}
+	}
+	if partial {
+		f.Reasons, f.Details = append(f.Reasons, WorkLimit), []string{"replay reached its work limit, so more may have been used"}
 	}
 	return []finding.Finding{f, t.Coverage()}
 }

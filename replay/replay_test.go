@@ -28,12 +28,18 @@ func rule(binary, fields string) string {
 
 func allow(fields string) string { return "rules: [{allow: {" + fields + "}}]" }
 
-func replayed(t testing.TB, rules, log string) *Result {
+func load(t testing.TB, rules string) *policy.Policy {
 	t.Helper()
 	p, err := policy.Load("policy.yaml", []byte("version: 1\nnetwork_policies:\n"+rules))
 	if err != nil {
 		t.Fatal(err)
 	}
+	return p
+}
+
+func replayed(t testing.TB, rules, log string) *Result {
+	t.Helper()
+	p := load(t, rules)
 	traffic, err := Read([]ingest.Source{ingest.Reader("run", strings.NewReader(log))}, Options{Policies: []*policy.Policy{p}})
 	if err != nil {
 		t.Fatal(err)
