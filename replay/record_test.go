@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"receipts/ingest"
+	"receipts/ingest/openshell"
 )
 
 func TestRunsFoldIntoDistinctRequests(t *testing.T) {
@@ -56,5 +57,32 @@ func TestConnectionsWithoutRequestsAreNamed(t *testing.T) {
 	}
 	if got := replayed(t, rules, opens("/bin/a")+sends("GET", "/x", "l7")).Unseen; got != nil {
 		t.Errorf("with a request: %v", got)
+	}
+}
+
+// The text of a chain's events is wiped once they have been visited.
+func TestNothingBorrowedIsKept(t *testing.T) {
+	log := `{"kind":"config","session":"s","time":"2026-08-03T09:00:00Z","message":"Policy reloaded","fields":{"` + openshell.PolicyLoad + `":"true","` + openshell.PolicyHash + `":"abc123"}}
+{"kind":"net","session":"s","time":"2026-08-03T09:00:01Z","decision":"allow","binary":"/bin/z","ancestors":["/bin/a"],"host":"a.example.com","ip":"1.2.3.4","port":443}
+{"kind":"http","decision":"allow","host":"a.example.com","port":443,"method":"POST","path":"/mcp","query":"q=","engine":"l7-mcp","fields":{"rpc_methods":"tools/call","tools":"read"}}
+{"kind":"http","decision":"deny","host":"a.example.com","port":443,"method":"POST","path":"/g","engine":"middleware","reason":"MCP protocol version 1","fields":{"` + openshell.GraphQL + `":"type=query"}}
+`
+	var chain strings.Builder
+	if _, err := ingest.Write(&chain, []ingest.Source{ingest.Reader("run", strings.NewReader(log))}, ingest.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	kept := func(text string) string {
+		traffic, err := Read([]ingest.Source{ingest.Reader("run", strings.NewReader(text))}, Options{})
+		if err != nil || len(traffic.Requests) != 3 || len(traffic.Reloads) != 1 {
+			t.Fatalf("%+v %v", traffic, err)
+		}
+		s := fmt.Sprintln(traffic.First, traffic.Last, traffic.sessions["s"], traffic.Reloads[0].Time, traffic.Reloads[0].Hash)
+		for _, r := range traffic.Requests {
+			s += fmt.Sprintln(r.Message, r.Host, r.Decision, r.Guard, r.Senders.List, r.Shape, r.Paths())
+		}
+		return s
+	}
+	if got, want := kept(chain.String()), kept(log); got != want {
+		t.Errorf("from the chain:\n%q\nfrom the log:\n%q", got, want)
 	}
 }

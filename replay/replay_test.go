@@ -65,6 +65,7 @@ func TestOutcomeOfTheLastEvent(t *testing.T) {
 		{"opened later in the run", rule("a", readOnly), post + a + post, "would_be_denied no_matching_allow"},
 		{"binaries agree", rule("a", readOnly) + rule("b", readOnly), a + opens("/bin/b") + get, "still_allowed allow_rule"},
 		{"binaries disagree", rule("a", full) + rule("b", readOnly), a + opens("/bin/b") + post, "unknown ancestors_unknown binaries_disagree"},
+		{"another binary's answer is not borrowed", rule("a", full), traced("/bin/a") + traced("/bin/y"), "would_be_denied no_matching_endpoint"},
 		{"none opened", rule("a", readOnly), get, "unknown binary_unknown"},
 		{"none opened, and none may", rule("a", readOnly), post, "would_be_denied no_matching_endpoint"},
 		{"an ancestor may allow", rule("a", readOnly) + rule("b", full), a + post, "unknown ancestors_unknown"},
