@@ -14,6 +14,9 @@ import (
 // own rules: it has failed, and each more would only cost time.
 const mostFailed = 100
 
+// mostEvidence bounds the files whose findings are held in memory.
+const mostEvidence = 20_000
+
 // members checks the files in a pack by their own rules.
 type members struct {
 	files           []*File
@@ -42,6 +45,9 @@ func (m *members) check(in *input, content io.Reader, opts Options) error {
 		return nil
 	} else if k.name != chainName {
 		opts = Options{Companions: companions, Watcher: opts.Watcher}
+	}
+	if len(m.files) == mostEvidence {
+		return fmt.Errorf("more than the limit of %d files in a pack are evidence to be checked; make several packs", mostEvidence)
 	}
 	if k.isForeign() {
 		in.Reader = metered{in.Reader, m}

@@ -16,6 +16,7 @@ import (
 	"receipts/finding"
 	"receipts/internal/files"
 	gen "receipts/internal/foreigntest"
+	"receipts/internal/testenv"
 )
 
 // archiveOf makes a pack of copies of a file, as tar would: with no regard for limits.
@@ -50,6 +51,26 @@ func TestAFailedPackIsNotCheckedToItsEnd(t *testing.T) {
 	}
 	if got := statuses(t, path, "contents", Options{}); got[finding.Unknown] != 1 {
 		t.Errorf("contents: %v", got)
+	}
+}
+
+func TestASoundPackIsCheckedToItsEnd(t *testing.T) {
+	path := archiveOf(t, 2*mostFailed, ".jsonl", string(testenv.Read(t, "../fixtures/frozen/chain.jsonl")))
+	if got := statuses(t, path, "seals", Options{}); got[finding.Pass] != 2*mostFailed {
+		t.Errorf("seals: %v", got)
+	}
+}
+
+func TestTooMuchEvidenceIsRefused(t *testing.T) {
+	m := members{files: make([]*File, mostEvidence-1)}
+	check := func(name string) error {
+		return m.check(&input{path: name, voucher: new(voucher)}, strings.NewReader(""), Options{})
+	}
+	if err := errors.Join(check("last.jsonl"), check("notes.txt")); err != nil {
+		t.Error(err)
+	}
+	if err := check("more.jsonl"); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Error(err)
 	}
 }
 

@@ -71,5 +71,22 @@ func (s *Stream) Explain(err error) error {
 	unread := s.UnreadBuffer()
 	before := unread[:min(max(e.ByteOffset-s.InputOffset(), 0), int64(len(unread)))]
 	empty := s.InputOffset() == 0 && blank(unread)
-	return &Error{s.Line() + lineEnds(before), string(e.JSONPointer), syntaxCause(e, unread[len(before):], empty), err}
+	return &Error{s.Line() + lineEnds(before), string(s.pointer(e)), syntaxCause(e, unread[len(before):], empty), err}
+}
+
+// pointer is e's, read again from the value at fault. The decoder garbles the
+// names in a value if it had to refill its buffer there.
+func (s *Stream) pointer(e *jsontext.SyntacticError) jsontext.Pointer {
+	value := bytes.TrimLeft(s.UnreadBuffer(), " \t\r\n,:")
+	start := s.InputOffset() + int64(len(s.UnreadBuffer())-len(value))
+	_, err := jsontext.NewDecoder(bytes.NewBuffer(value), s.Options()).ReadValue()
+	again, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok || start+again.ByteOffset != e.ByteOffset {
+		return e.JSONPointer
+	}
+	outer := e.JSONPointer
+	for range again.JSONPointer.Tokens() {
+		outer = outer.Parent()
+	}
+	return outer + again.JSONPointer
 }

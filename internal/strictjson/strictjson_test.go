@@ -87,3 +87,16 @@ func FuzzStream(f *testing.F) {
 		}
 	})
 }
+
+func TestAStreamNamesAFaultWhereverItsBufferEnds(t *testing.T) {
+	for pad := range 300 {
+		s := NewStream(strings.NewReader(`["`+strings.Repeat("a", pad)+`", {"outer": {"other": "some long text", "inner": ?}}]`), 1<<20)
+		_, err := s.ReadToken()
+		for err == nil {
+			_, _, err = s.Next()
+		}
+		if got := s.Explain(err).Error(); !strings.Contains(got, "at /1/outer/inner: ") {
+			t.Fatalf("after %d bytes: %s", pad, got)
+		}
+	}
+}
