@@ -43,7 +43,7 @@ func (o Options) decodeBlock(in lines.Block, b *block) {
 
 		usual := r.decodeUsual(text, spare)
 		e.Line, e.Seq, e.Prev = number, r.Seq, r.Prev
-		if !usual || !(n > 0 && e.Follows(&entries[n-1].Link) || event.IsDigest(r.Prev)) {
+		if sound := usual && (n > 0 && e.Follows(&entries[n-1].Link) || event.IsDigest(r.Prev)); !sound {
 			e.err = r.decode(line)
 			e.Seq, e.Prev, e.Unreadable = r.Seq, r.Prev, e.err != nil
 		}
