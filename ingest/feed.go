@@ -52,7 +52,7 @@ func (s *session) newFeed(src Source, format source.Format) *feed {
 func (f *feed) options() source.Options {
 	opts := source.Options{Folder: f.src.folder, Sink: f.take, Growing: f.growing}
 	if len(f.earlier.byLines) > 0 {
-		opts.Before, opts.Replaced = f.before, f.replaced
+		opts.Before, opts.StopsAt, opts.Replaced = f.before, f.earlier.endsNear, f.replaced
 	}
 	return opts
 }

@@ -222,6 +222,7 @@ func (l *liveFeed) options(feed *feed, stop <-chan struct{}) source.Options {
 		l.hold()
 		return feed.take(e, d)
 	}
+	opts.StopsAt = func(int) bool { return true } // the cursors may be read only in turn
 	opts.Before = func(at *source.Progress) error {
 		l.hold()
 		return feed.before(at)

@@ -35,6 +35,9 @@ func (c *cursors) add(s chain.Source) {
 	}
 }
 
+// endsNear reports whether a source ends after so many lines, or in the next.
+func (c *cursors) endsNear(lines int) bool { return c.byLines[lines] != nil || c.byPrior[lines] != nil }
+
 func (c *cursors) has(digest string) bool { return c.digests[digest] }
 
 // An overlap looks for the point at which a source's first events turn out to be

@@ -12,8 +12,8 @@ import (
 // digest is of its own masked fields, so it tells nothing that they do not.
 // The caller must not change e's lists or Fields afterwards.
 func (in *Input) Emit(e event.Event) {
-	// Before and Pause must find every event so far in the sink.
-	if in.relay == nil && in.opts.Before == nil && in.opts.Tick == nil {
+	// Pause must find every event so far in the sink.
+	if in.relay == nil && in.opts.Tick == nil {
 		in.relay = newRelay(in.finish)
 	}
 	in.deliver(&e, true)
@@ -115,6 +115,7 @@ func (in *Input) Merge() { in.stats.Merged++ }
 // MergeTwin is Merge for two events from Format.Parse, of which only one will be kept.
 func (in *Input) MergeTwin(dropped, kept *event.Event) {
 	if in.Merge(); in.opts.Replaced != nil {
+		in.settle()
 		in.opts.Replaced(dropped, kept)
 	}
 }

@@ -54,15 +54,21 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 	for err == nil && in.Next() != nil { // the digest covers lines that the reader left
 		in.Skip()
 	}
-	if in.relay != nil {
-		if late := in.relay.close(); late != nil {
-			in.err = late
-		}
-	}
-	if in.failed() {
+	if in.settle(); in.failed() {
 		err = in.err // the cause of whatever the reader went on to report
 	}
 	return in.snapshot(), err
+}
+
+// settle waits until every event so far has reached the sink.
+func (in *Input) settle() {
+	if in.relay == nil {
+		return
+	}
+	if late := in.relay.close(); late != nil {
+		in.err = late
+	}
+	in.relay = nil
 }
 
 // Lines yields the lines not yet read. It stops early on an error, which Run reports.
@@ -92,8 +98,10 @@ func (in *Input) Next() *Line {
 	in.stats.Reached, in.moved = line.Number, true
 	in.stats.Lines++
 	in.unsent += len(line.Bytes)
-	if in.at.advance(&at.digest); in.opts.Before != nil {
-		in.err = in.opts.Before(&in.at)
+	if in.at.advance(&at.digest); in.opts.StopsAt != nil && in.opts.StopsAt(in.at.lines) {
+		if in.settle(); in.err == nil {
+			in.err = in.opts.Before(&in.at)
+		}
 	}
 	return line
 }

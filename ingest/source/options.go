@@ -33,12 +33,14 @@ type Options struct {
 	// Sink takes each masked event. Its arguments are good only during the call.
 	Sink func(*event.Event, Delivery) error
 
-	// Before, if set, is called before the reader is given each line.
-	// Without it or Tick, Sink may run beside the reader, on another goroutine.
-	Before func(*Progress) error
+	// Before is called before the reader is given a line, if StopsAt is set and holds
+	// for the number of lines so far. It finds every event so far in Sink, which
+	// without Tick may otherwise run beside the reader, on another goroutine.
+	Before  func(*Progress) error
+	StopsAt func(lines int) bool
 
 	// Replaced, if set, is told of an event that gives way to its other printing,
-	// before either reaches Sink. It needs Before.
+	// before either reaches Sink.
 	Replaced func(dropped, kept *event.Event)
 
 	// Growing says that the source may be read again when it is longer, so a torn
