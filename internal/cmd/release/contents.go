@@ -30,7 +30,7 @@ func commonFiles(work, version string) (contents, error) {
 			return nil, err
 		}
 	}
-	for _, path := range []string{"LICENSE", "README.md", "docs", "fixtures", "schemas"} {
+	for _, path := range []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "fixtures", "schemas"} {
 		if err := files.addTree(path); err != nil {
 			return nil, err
 		}
