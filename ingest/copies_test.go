@@ -82,6 +82,45 @@ func TestACopiedCallHasOneReceipt(t *testing.T) {
 	}
 }
 
+// rollout is transcript for Codex. Each thread was forked from the next, and ids start with prefix.
+func rollout(threads, prefix, spec string) string {
+	var b strings.Builder
+	line := func(kind, payload string, args ...any) {
+		fmt.Fprintf(&b, `{"timestamp":"2026-08-03T09:00:0%cZ","type":%q,"payload":{%s}}`+"\n", threads[0], kind, fmt.Sprintf(payload, args...))
+	}
+	for i := range threads {
+		line("session_meta", `"id":"%c","forked_from_id":"%.1s"`, threads[i], threads[i+1:])
+	}
+	for _, c := range spec {
+		if c >= 'a' {
+			line("response_item", `"type":"function_call","name":"shell","arguments":"{\"command\":\"ls\"}","call_id":"%s%c"`, prefix, c)
+		} else {
+			line("response_item", `"type":"function_call_output","output":"","call_id":"%s%c"`, prefix, c|0x20)
+		}
+	}
+	return b.String()
+}
+
+func TestACodexForkAddsOnlyItsOwnCalls(t *testing.T) {
+	for prefix, want := range map[string]string{
+		"call_" + strings.Repeat("x", 23): "1a 2b 3c",
+		"call_":                           "1a 2a 2b 3a 3b 3c", // such ids recur, so all are kept
+	} {
+		r := newRun(t)
+		logs := []string{rollout("1", prefix, "aA"), rollout("21", prefix, "aAbB"), rollout("321", prefix, "aAbBcC")}
+		r.append(logs...)
+		got := r.events(func(e *event.Event) string {
+			if e.Kind != event.Tool {
+				return ""
+			}
+			return e.Session + strings.TrimPrefix(e.Call, prefix)
+		})
+		if found := r.rederive(logs...); got != want || found.Status != finding.Pass {
+			t.Errorf("got %s, want %s; %v", got, want, found)
+		}
+	}
+}
+
 func TestAMissingCallDoesNotPassForACopy(t *testing.T) {
 	first, resumed := transcript("1", "aA"), transcript("2", "aAb")
 	for i := range 3 {

@@ -45,6 +45,8 @@ type Tally struct {
 	Gaps      int          `json:"gaps"`
 	Unparsed  int          `json:"unparsed"`
 	Flagged   int          `json:"flagged"`
+
+	whyUnparsed string // of the first
 }
 
 func (t *Tally) count(e *event.Event) {
@@ -54,7 +56,9 @@ func (t *Tally) count(e *event.Event) {
 	case event.Gap:
 		t.Gaps++
 	case event.Unparsed:
-		t.Unparsed++
+		if t.Unparsed++; t.Unparsed == 1 {
+			t.whyUnparsed = fmt.Sprintf("line %d: %s", e.Line, e.Reason)
+		}
 	}
 	if len(e.Flags) > 0 {
 		t.Flagged++
@@ -71,6 +75,9 @@ func (s *Summary) add(src SourceSummary) {
 	s.Held += src.Held
 	s.Decisions.Add(src.Decisions)
 	s.Gaps += src.Gaps
+	if s.Unparsed == 0 {
+		s.whyUnparsed = src.Path + ", " + src.whyUnparsed
+	}
 	s.Unparsed += src.Unparsed
 	s.Flagged += src.Flagged
 }
@@ -95,7 +102,7 @@ func (s *Summary) Report(path string) *report.Report {
 		{"merged", s.Merged, "printed twice, or copied from another log"},
 		{"held", s.Held, "the last line may be half written; an append takes it once it has a line end"},
 		{"gaps", s.Gaps, "where the log says that it lost lines"},
-		{"unparsed", s.Unparsed, "like an event, but not understood"},
+		{"unparsed", s.Unparsed, "like an event, but not understood; " + s.whyUnparsed},
 		{"flagged", s.Flagged, "see 'receipts show'"},
 		{"ignored", len(s.Ignored), "not logs: " + strings.Join(s.Ignored[:min(len(s.Ignored), 3)], ", ")},
 	} {

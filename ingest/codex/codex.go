@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the Codex rollout.
-var Format = source.Format{Name: "codex", Recognise: recognise, Read: read}
+var Format = source.Format{Name: "codex", Recognise: recognise, Read: read, Copied: copied}
 
 const mainAgent = "codex"
 
@@ -30,13 +30,22 @@ func recognise(head []byte) bool {
 	})
 }
 
+// copied picks out what a fork takes from its parent's rollout, under new times. Only
+// OpenAI's long random ids can vouch for that: other providers count theirs from 0.
+func copied(e *event.Event) bool {
+	const random = 24
+	e.Time, e.Session, e.Agent, e.Parents, e.Dir = "", "", "", nil, ""
+	id, ok := strings.CutPrefix(e.Call, "call_")
+	return ok && len(id) >= random
+}
+
 type reader struct {
-	in     *source.Input
-	who    event.Event // the session, agent and folder so far
-	parent string      // the thread that this one came from
-	model  string
-	calls  toolcall.Calls
-	ended  record.Recent[string, struct{}]
+	in      *source.Input
+	who     event.Event     // the session, agent and folder so far
+	origins map[string]bool // the threads that this one came from
+	model   string
+	calls   toolcall.Calls
+	ended   record.Recent[string, struct{}]
 
 	// A long command returns a handle, and ends in a later call that polls it.
 	running map[string]string // the call that gave out each handle
@@ -78,13 +87,17 @@ func (r *reader) at(line jsontree.Value) event.Event {
 
 func (r *reader) session(meta jsontree.Value) {
 	id := meta.Str("id")
-	if id == r.parent && id != "" {
-		return // a fork begins with a copy of the thread that it left
-	}
-	r.who = event.Event{Session: id, Agent: mainAgent, Dir: meta.Str("cwd")}
 	spawn := meta.Get("source").Get("subagent").Get("thread_spawn")
 	above := cmp.Or(spawn.Str("parent_thread_id"), meta.Str("parent_thread_id"))
-	r.parent = cmp.Or(above, meta.Str("forked_from_id"))
+	// A fork begins with a copy of the thread that it left, which may be a fork too.
+	isCopy := id != "" && r.origins[id]
+	if !isCopy {
+		r.origins = map[string]bool{}
+	}
+	if r.origins[strings.Clone(cmp.Or(above, meta.Str("forked_from_id")))] = true; isCopy {
+		return
+	}
+	r.who = event.Event{Session: id, Agent: mainAgent, Dir: meta.Str("cwd")}
 	if above == "" {
 		return
 	}
