@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -34,7 +35,9 @@ func (h *hearing) unmask(text string, set automata.Set, globs []policy.Glob, wit
 		parts = append(parts, automata.Text(known))
 	}
 	plain := strings.ReplaceAll(text, mask.Mark, "unknown")
-	classes, err := automata.Split(append(within, automata.Compile(automata.Seq(parts...))), patterns(globs), []string{plain}, &h.budget)
+	start, _, _ := strings.Cut(text, mask.Mark)
+	possible := slices.DeleteFunc(patterns(globs), func(p *automata.Pattern) bool { return start != "" && !p.MayStart(start) })
+	classes, err := automata.Split(append(within, automata.Compile(automata.Seq(parts...))), possible, []string{plain}, &h.budget)
 	if h.trial.Partial = h.trial.Partial || err != nil; len(classes) == 0 {
 		return []string{plain}
 	}
@@ -116,7 +119,9 @@ func (h *hearing) queries(s *site, q *policy.Request, logged string) []string {
 		if m.Query == nil {
 			continue
 		}
-		if path, _ := policy.CanonicalPath(q.Path); m.MatchesLine(q.Method, path) {
+		// A message may be judged as the upgrade that it followed: see decide.
+		path, _ := policy.CanonicalPath(q.Path)
+		if m.MatchesLine(q.Method, path) || q.Method == policy.WebSocketText && m.MatchesLine(http.MethodGet, path) {
 			asking = append(asking, m)
 			for _, p := range m.Query {
 				values[p.Key] = append(values[p.Key], p.Values...)
@@ -127,7 +132,7 @@ func (h *hearing) queries(s *site, q *policy.Request, logged string) []string {
 		return []string{""}
 	}
 	if keys, whole := queryKeys(logged); whole {
-		return h.combine(keys, values)
+		return h.combine(keys, values, asking)
 	}
 	queries := []string{""}
 	for _, m := range asking {
@@ -135,7 +140,7 @@ func (h *hearing) queries(s *site, q *policy.Request, logged string) []string {
 		for _, p := range m.Query {
 			keys = append(keys, p.Key)
 		}
-		queries = append(queries, h.combine(keys, values)...)
+		queries = append(queries, h.combine(keys, values, asking)...)
 	}
 	return queries
 }
@@ -162,20 +167,42 @@ func affordable[T any](h *hearing, ways []T) []T {
 	return ways
 }
 
-// combine returns a query for each choice of one class of values for each key.
-func (h *hearing) combine(keys []string, values map[string][]policy.Glob) []string {
-	queries := []string{"?"}
+// A way is the start of a query, and which matchers it has met so far, a flag for each.
+type way struct{ query, met string }
+
+// combine returns a query with these keys for each set of asking that one can meet.
+func (h *hearing) combine(keys []string, values map[string][]policy.Glob, asking []*policy.Matcher) (queries []string) {
+	ways := []way{{"?", strings.Repeat("+", len(asking))}}
 	for _, key := range keys {
 		if values[key] == nil {
 			continue
 		}
-		var longer []string
+		var longer []way
+		seen := map[string]bool{}
 		for _, value := range append(h.unmask(mask.Mark, textBytes, values[key]), "") {
-			for _, query := range queries {
-				longer = append(longer, query+"&"+url.QueryEscape(key)+"="+url.QueryEscape(value))
+			for i := 0; i < len(ways) && h.budget.Spend(stepsPerMatcher*len(asking)) == nil; i++ {
+				if met := ways[i].meets(asking, key, value); !seen[met] {
+					seen[met], longer = true, append(longer, way{ways[i].query + "&" + url.QueryEscape(key) + "=" + url.QueryEscape(value), met})
+				}
 			}
 		}
-		queries = affordable(h, longer)
+		if longer == nil {
+			longer = ways // the budget is spent, which affordable notes
+		}
+		ways = affordable(h, longer)
+	}
+	for _, w := range ways {
+		queries = append(queries, w.query)
 	}
 	return queries
+}
+
+// meets returns w.met as it is with one more parameter.
+func (w way) meets(asking []*policy.Matcher, key, value string) string {
+	refuses := func(p policy.Parameter) bool { return p.Key == key && !p.Match(value) }
+	met := make([]byte, 0, len(asking))
+	for i, m := range asking {
+		met = appendFlag(met, w.met[i] == '+' && !slices.ContainsFunc(m.Query, refuses))
+	}
+	return string(met)
 }

@@ -76,7 +76,7 @@ func TestNothingBorrowedIsKept(t *testing.T) {
 		if err != nil || len(traffic.Requests) != 3 || len(traffic.Reloads) != 1 {
 			t.Fatalf("%+v %v", traffic, err)
 		}
-		s := fmt.Sprintln(traffic.First, traffic.Last, traffic.sessions["s"], traffic.Reloads[0].Time, traffic.Reloads[0].Hash)
+		s := fmt.Sprintln(traffic.First, string(traffic.Last), traffic.sessions["s"], traffic.Reloads[0].Time, traffic.Reloads[0].Hash)
 		for _, r := range traffic.Requests {
 			s += fmt.Sprintln(r.Message, r.Host, r.Decision, r.Guard, r.Senders.List, r.Shape, r.Paths())
 		}

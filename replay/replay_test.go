@@ -94,6 +94,8 @@ func TestOutcomeOfTheLastEvent(t *testing.T) {
 		{"some operations", rule("a", "protocol: graphql, "+readOnly), a + sends("POST", "/g", "l7-graphql"), "unknown body_unknown"},
 		{"message", rule("a", "protocol: websocket, "+readOnly), a + sends("GET", "/ws", "l7-websocket") + message, "would_be_denied no_matching_allow"},
 		{"message after a REST upgrade", rule("a", allow("method: GET, path: /ws")), a + sends("GET", "/ws", "l7-websocket") + message, "still_allowed allow_rule"},
+		{"message after an upgrade by query", byQuery, a + sends("GET", "/x", "l7-websocket") + message, "unknown query_unknown"},
+		{"query must meet an allow and miss a deny", rule("a", allow("method: GET, path: /x, query: {q: '*', r: a}")+", deny_rules: [{method: GET, path: /x, query: {q: a}}]"), a + sends("GET", "/x?q=1&r=1", "l7"), "unknown query_unknown"},
 		{"unmodelled", rule("a", full+", novelty: 1"), a, "unknown unmodelled_field"},
 		{"denied before", rule("a", full), strings.Replace(a, "ALLOWED", "DENIED", 1), "would_pass connection_allowed"},
 		{"denied by middleware", rule("a", full), a + strings.Replace(sends("GET", "/x", "middleware"), "ALLOWED", "DENIED", 1), "denied_elsewhere allow_rule"},

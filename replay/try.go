@@ -13,6 +13,9 @@ const maxCases = 20_000
 // About the bytes of a Case, and of a query or body that is made for one.
 const stepsPerCase, stepsPerWay = 500, 200
 
+// stepsPerMatcher is about what it takes to hold one value of a query to an allow or deny.
+const stepsPerMatcher = 8
+
 // A hearing makes the Trials of one recorded host and port.
 type hearing struct {
 	*Judge

@@ -51,7 +51,10 @@ func TestEachPartOfTheProofRefuses(t *testing.T) {
 	const rest = "host: a.example.com, port: 443, protocol: rest"
 	rules, r := "version: 1\nnetwork_policies:\n  r: {binaries: [/bin/a], endpoints: [{", path{"network_policies", "r"}
 	identityOff := "CONFIG:CONFIGURED [INFO] mode [require_binary_identity:false]\n"
-	manyKeys := "{" + strings.Join(strings.Split("abcdefghijklmnop", ""), ": x, ") + ": x}" // more queries than replay tries
+	var byKeys, query string // with more readings than replay tries
+	for key := range strings.SplitSeq("abcdefghijklmnop", "") {
+		byKeys, query = byKeys+"{allow: {method: GET, path: /x, query: {"+key+": x}}}, ", query+"&"+key+"=x"
+	}
 	for _, c := range []struct {
 		policy, log string
 		edits       []edit
@@ -60,7 +63,7 @@ func TestEachPartOfTheProofRefuses(t *testing.T) {
 		{rules + rest + ", access: full}]}\nfilesystem_policy: {read_only: [/srv, /data]}", "", remove(path{"filesystem_policy", "read_only", 0}), "logs cannot speak for"},
 		{rules + rest + ", access: full, novelty: 1}]}", "", remove(r.to("endpoints", 0, "novelty")), "could not prove"},
 		{rules + rest + ", access: full}]}", sends("POST /x"), replace(r.to("endpoints", 0, "access"), yamlfile.Word("read-only")), "no longer be allowed"}, // only audit mode would pass it
-		{rules + rest + ", rules: [{allow: {method: GET, path: /x, query: " + manyKeys + "}}]}]}", sends("GET /x"), nil, "could not try every reading"},
+		{rules + rest + ", rules: [" + byKeys + "]}]}", sends("GET /x?" + query[1:]), nil, "could not try every reading"},
 		{rules + "host: a.example.com, port: 443}]}\n  s: {binaries: [], endpoints: [{" + rest + ", enforcement: enforce, access: read-only}]}", identityOff + opens("/bin/b"), remove(path{"network_policies", "s"}), "reach would be added"},
 	} {
 		data := []byte(c.policy)

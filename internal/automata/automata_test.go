@@ -48,6 +48,11 @@ func TestDialects(t *testing.T) {
 	} {
 		p := must(t, c.compile, c.glob)
 		for _, s := range strings.Fields(c.yes + " " + c.no) {
+			for i := 0; p.Match(s) && i <= len(s); i++ {
+				if !p.MayStart(s[:i]) {
+					t.Errorf("%q cannot start the match %q", s[:i], s)
+				}
+			}
 			if want := slices.Contains(strings.Fields(c.yes), s); p.Match(s) != want {
 				t.Errorf("%s on %s: want %v", c.glob, s, want)
 			}

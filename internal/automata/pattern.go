@@ -134,13 +134,28 @@ func (p *Pattern) Match(s string) bool {
 	case p.open:
 		return true
 	}
+	_, accepts := p.read(s)
+	return accepts
+}
+
+// MayStart reports whether p might match some string that starts with s.
+func (p *Pattern) MayStart(s string) bool {
+	if !strings.HasPrefix(s, p.prefix) {
+		return strings.HasPrefix(p.prefix, s)
+	}
+	alive, _ := p.read(s)
+	return alive
+}
+
+// read runs the automaton, and reports whether it ends in any state, and in one that accepts.
+func (p *Pattern) read(s string) (alive, accepts bool) {
 	states := p.automaton()
 	var a, b [16]int32
 	now, next := a[:1], b[:0]
 	for i := 0; i < len(s) && len(now) > 0; i++ {
 		now, next = step(states, now, s[i], next[:0]), now
 	}
-	return slices.ContainsFunc(now, func(q int32) bool { return states[q].accept })
+	return len(now) > 0, slices.ContainsFunc(now, func(q int32) bool { return states[q].accept })
 }
 
 // step appends to next, which is empty, the states that c leads to, in order.
