@@ -106,8 +106,8 @@ type Spare struct {
 	used  int
 }
 
-// Reset takes back all that s has given out.
-func (s *Spare) Reset() { s.items, s.used = s.items[:0], 0 }
+// Reset takes back all that was given out.
+func (spare *Spare) Reset() { spare.items, spare.used = spare.items[:0], 0 }
 
 func (spare *Spare) readList(s string, at int) (list []string, after int) {
 	if spare == nil {
