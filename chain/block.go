@@ -17,6 +17,10 @@ type block struct {
 	entries  []entry
 	receipts []Receipt // of every line if they are visited, else of those that are no plain event
 	spare    flat.Spare
+
+	// subtrees has the roots over the entries after the first, if those are all plain
+	// events and each follows the one before. The ordered pass can then take them as one.
+	subtrees []Hash
 }
 
 // An entry is the little that the ordered pass needs of each line.
@@ -29,6 +33,7 @@ type entry struct {
 func (o Options) decodeBlock(in lines.Block, b *block) {
 	entries, receipts := b.entries[:0], b.receipts[:0]
 	b.spare.Reset()
+	linked := true
 	for number, line := range in.Lines() {
 		text, spare := unsafe.String(&line[0], len(line)), &b.spare
 		if o.Visit != nil && !o.Borrow {
@@ -43,7 +48,9 @@ func (o Options) decodeBlock(in lines.Block, b *block) {
 
 		usual := r.decodeUsual(text, spare)
 		e.Line, e.Seq, e.Prev = number, r.Seq, r.Prev
-		if sound := usual && (n > 0 && e.Follows(&entries[n-1].Link) || event.IsDigest(r.Prev)); !sound {
+		follows := usual && n > 0 && e.Follows(&entries[n-1].Link)
+		linked = n == 0 || linked && follows && e.Seq == entries[n-1].Seq+1
+		if sound := follows || usual && event.IsDigest(r.Prev); !sound {
 			e.err = r.decode(line)
 			e.Seq, e.Prev, e.Unreadable = r.Seq, r.Prev, e.err != nil
 		}
@@ -53,7 +60,21 @@ func (o Options) decodeBlock(in lines.Block, b *block) {
 		}
 		r.Bytes, r.Hash, r.FileLine, e.receipt = line, e.Hash, number, i
 	}
-	b.Block, b.entries, b.receipts = in, entries, receipts
+	b.Block, b.entries, b.receipts, b.subtrees = in, entries, receipts, b.subtrees[:0]
+	if linked && len(receipts) == 0 && len(entries) > 0 {
+		b.hashSubtrees(entries[1:])
+	}
+}
+
+func (b *block) hashSubtrees(rest []entry) {
+	t := tree{frontier: make([]Hash, 0, 16)}
+	for len(rest) > 0 {
+		for i := range nextSubtree(rest[0].Seq, len(rest)) {
+			t.add((*Hash)(&rest[i].Hash))
+		}
+		b.subtrees, rest = append(b.subtrees, t.frontier[0]), rest[t.size:]
+		t = tree{frontier: t.frontier[:0]}
+	}
 }
 
 var codec flat.Codec[event.Event]

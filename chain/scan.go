@@ -117,6 +117,9 @@ func (s *scan) damaged() bool { return s.format.Count()+s.seals.Count() > 0 || s
 
 func (s *scan) takeBlock(b *block) error {
 	for i := range b.entries {
+		if i == 1 && s.takeSubtrees(b.entries[1:], b.subtrees) {
+			break
+		}
 		e := &b.entries[i]
 		if s.tailSize++; s.tailLine == 0 {
 			s.tailLine = e.Line
@@ -158,6 +161,23 @@ func (s *scan) takeBlock(b *block) error {
 		clear(b.Data) // so that a string kept by mistake shows on the smallest chain
 	}
 	return nil
+}
+
+// takeSubtrees takes a block's plain events all at once, if the chain is sound so far
+// and no expected head ends among them.
+func (s *scan) takeSubtrees(entries []entry, roots []Hash) bool {
+	first, end := s.tree.size, s.tree.size+len(entries)
+	if len(roots) == 0 || s.damaged() || entries[0].Seq != first ||
+		slices.ContainsFunc(s.opts.Expect, func(h Head) bool { return first < h.Size && h.Size <= end }) {
+		return false
+	}
+	for i := range roots {
+		s.tree.addSubtree(&roots[i], nextSubtree(s.tree.size, end-s.tree.size))
+	}
+	s.links.SkipTo(&entries[len(entries)-1].Link)
+	s.counts.Events += len(entries)
+	s.tailSize += len(entries)
+	return true
 }
 
 func (s *scan) takeBody(r *Receipt) {

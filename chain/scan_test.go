@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/transparency-dev/merkle/rfc6962"
 	"github.com/transparency-dev/merkle/testonly"
 
@@ -222,5 +223,38 @@ func TestAHopelessChainIsNotReadToItsEnd(t *testing.T) {
 	check(t, err)
 	if got := failures(r); got != "format/bad_value@4" || r.Intact || r.Pinned || r.LastGood != heads[0] {
 		t.Errorf("%s, %+v", got, r)
+	}
+}
+
+// A visitor makes a scan take each line alone. The chain is long enough for blocks of events only.
+func TestRunsOfEventsAreTakenAsTheirLinesWouldBe(t *testing.T) {
+	text, heads := build(t, 1100, 1, 1100)
+	all := strings.SplitAfter(text, "\n")
+	random := rand.New(rand.NewPCG(7, 8))
+	for round := range 140 {
+		lines, at := slices.Clone(all), 1+random.IntN(len(all)-3)
+		switch round % 7 {
+		case 1:
+			lines = slices.Delete(lines, at, at+1)
+		case 2:
+			lines = lines[:at+1]
+		case 3:
+			lines[at] = strings.Replace(lines[at], "items", "other", 1)
+		case 4:
+			lines = slices.Insert(lines, at, lines[at])
+		case 5:
+			lines = lines[at:]
+		case 6: // no later line holds its hash
+			lines = append(lines[:at], strings.Replace(lines[at], `"seq":`, `"seq":1`, 1))
+		}
+		changed, opts := strings.Join(lines, ""), chain.Options{Expect: heads[:random.IntN(4)]}
+		if round%4 == 0 {
+			opts.Expect = []chain.Head{scan(t, strings.Join(all[:1+random.IntN(len(all)-1)], ""), chain.Options{}).Head}
+		}
+		got := scan(t, changed, opts)
+		opts.Visit = func(*chain.Receipt) error { return nil }
+		if diff := cmp.Diff(scan(t, changed, opts), got); diff != "" {
+			t.Fatalf("round %d, line %d:\n%s", round, at, diff)
+		}
 	}
 }

@@ -65,15 +65,23 @@ type tree struct {
 	frontier []Hash
 }
 
-func (t *tree) add(leaf *Hash) {
-	f := append(t.frontier, *leaf)
-	for range bits.TrailingZeros(^uint(t.size)) {
+func (t *tree) add(leaf *Hash) { t.addSubtree(leaf, 1) }
+
+// addSubtree adds a perfect subtree of as many leaves as nextSubtree allows.
+func (t *tree) addSubtree(root *Hash, leaves int) {
+	f := append(t.frontier, *root)
+	for range bits.TrailingZeros(^uint(t.size >> bits.TrailingZeros(uint(leaves)))) {
 		last := len(f) - 1
 		f[last-1].setNode(&f[last-1], &f[last])
 		f = f[:last]
 	}
 	t.frontier = f
-	t.size++
+	t.size += leaves
+}
+
+// nextSubtree returns how many of the coming leaves make one perfect subtree, in a tree of the given size.
+func nextSubtree(size, coming int) int {
+	return 1 << min(bits.TrailingZeros(uint(size)), bits.Len(uint(coming))-1)
 }
 
 func (t *tree) head() Head {

@@ -96,6 +96,9 @@ func (c *Links) Take(e *Link) {
 	c.advance(e, e.Seq)
 }
 
+// SkipTo takes every receipt up to e, each of which is known to follow the one before.
+func (c *Links) SkipTo(e *Link) { c.advance(e, e.Seq) }
+
 func (c *Links) advance(e *Link, seq int) { c.next, c.last, c.lastLine = seq+1, e.Hash, e.Line }
 
 // takeLate handles a receipt whose turn has passed.
