@@ -41,6 +41,11 @@ func (p *Pins) contradicts(head Head) bool {
 	return head.Size < 1 || reached && root != head.Root
 }
 
+func (p *Pins) unseen(head Head) bool {
+	_, reached := p.roots[head.Size]
+	return !reached
+}
+
 // Authenticity says whether a chain of this size starts with what the heads cover.
 func (p *Pins) Authenticity(size int) finding.Finding {
 	const check = "authenticity"
@@ -51,7 +56,7 @@ func (p *Pins) Authenticity(size int) finding.Finding {
 	case i >= 0:
 		n := p.Expect[i].Size
 		return finding.Failed(check, "head_mismatch", "the first %d %ss are not those of the trusted head: it was changed, or is another chain (their root is %s)", n, p.Unit, p.roots[n])
-	case pinned > size:
+	case pinned > size || slices.ContainsFunc(p.Expect, p.unseen):
 		return finding.Failed(check, "head_mismatch", "the chain is shorter than the trusted head, so nothing in it can be matched")
 	}
 	return finding.Passed(check, "the first %d %ss are exactly those of the trusted head", pinned, p.Unit)
