@@ -1,12 +1,6 @@
 package source
 
-import (
-	"crypto/sha256"
-
-	"receipts/event"
-	"receipts/ingest/mask"
-	"receipts/internal/hexsum"
-)
+import "receipts/event"
 
 // Emit masks e and passes it on. Its Line defaults to the line last read. Its
 // digest is of its own masked fields, so it tells nothing that they do not.
@@ -14,7 +8,7 @@ import (
 func (in *Input) Emit(e event.Event) {
 	// Pause must find every event so far in the sink.
 	if in.relay == nil && in.opts.Tick == nil {
-		in.relay = newRelay(in.finish)
+		in.relay = newRelay(in.one.identity, in.opts.Sink)
 	}
 	in.deliver(&e, true)
 }
@@ -31,59 +25,17 @@ func (in *Input) deliver(e *event.Event, raw bool) {
 	if in.failed() {
 		return
 	}
-	p := &in.one
-	if in.relay != nil {
-		p = in.relay.place()
-	}
-	p.Event, p.raw, p.reached = *e, raw, in.stats.Reached
 	var err error
 	if in.relay != nil {
+		in.relay.filling.add(e, raw, in.stats.Reached)
 		err = in.relay.filled(&in.unsent)
 	} else {
-		err = in.finish(p)
-		*p = pending{} // it may point into a huge line
+		in.one.add(e, raw, in.stats.Reached)
+		err = in.one.empty(in.opts.Sink)
 	}
 	if err != nil {
 		in.err = err
 	}
-}
-
-// finish may run beside the reader, so it shares nothing with it.
-func (in *Input) finish(p *pending) error {
-	e, d := &p.Event, Delivery{Reached: p.reached}
-	var digest [sha256.Size]byte
-	line := e.Line
-	if p.raw {
-		e.Source, e.Line, e.Digest = 0, 0, ""
-		mask.Event(e)
-		in.content = e.AppendJSON(in.content[:0])
-		d.Content, digest = in.content, in.digest(e)
-	}
-	if err := e.Validate(); err != nil {
-		// One odd value must not cost the rest of the log, nor pass unnoticed.
-		*e, d.Content = event.Event{Kind: event.Unparsed, Reason: err.Error(), Line: e.Line, Digest: e.Digest}, nil
-	}
-	if p.raw {
-		if e.Line, e.Digest = line, hexOf(&digest); line == 0 {
-			e.Line = p.reached
-		}
-	}
-	return in.opts.Sink(e, d)
-}
-
-// digest hashes the event whose JSON is in.content.
-func (in *Input) digest(e *event.Event) [sha256.Size]byte {
-	if in.identity == nil {
-		return sha256.Sum256(in.content)
-	}
-	in.bare = *e
-	in.identity(&in.bare)
-	in.scratch = in.bare.AppendJSON(in.scratch[:0])
-	return sha256.Sum256(in.scratch)
-}
-
-func hexOf(digest *[sha256.Size]byte) string {
-	return string(hexsum.Append(make([]byte, 0, hexsum.Size), digest))
 }
 
 // Skip counts a line or record that holds no event.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"iter"
 
-	"receipts/event"
 	"receipts/ingest/mask"
 	"receipts/internal/lines"
 )
@@ -27,14 +26,8 @@ type Input struct {
 	at      Progress
 	relay   *relay // once there is work for it
 	unsent  int    // bytes read since the relay last sent a batch
-	one     pending
+	one     batch  // or else this takes each event
 	err     error
-
-	// For finish alone, and away from the rest so that two cores share no cache line.
-	_                [64]byte
-	identity         func(*event.Event)
-	bare             event.Event
-	content, scratch []byte
 }
 
 // Run reads UTF-8 text in format f.
@@ -42,7 +35,7 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 	if f.Mask == nil {
 		f.Mask = mask.Line
 	}
-	in := &Input{opts: opts, format: f.Name, identity: f.Identity, at: Progress{mask: f.Mask, before: sha256.New()}}
+	in := &Input{opts: opts, format: f.Name, one: batch{identity: f.Identity}, at: Progress{mask: f.Mask, before: sha256.New()}}
 	in.at.line = &in.line
 	in.stream = lines.Map(r, lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}, (&preparer{Format: f}).prepare)
 	defer in.stream.Close()

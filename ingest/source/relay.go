@@ -1,7 +1,6 @@
 package source
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"receipts/event"
@@ -14,36 +13,29 @@ const (
 	batches     = 8
 )
 
-// A pending event has yet to reach the sink.
-type pending struct {
-	event.Event
-	raw     bool // it still needs masking and a digest
-	reached int  // see Delivery
-}
-
-// A relay finishes events on another core, in order, while the reader goes on.
+// A relay takes events to the sink on another core, in order, while the reader goes on.
 type relay struct {
-	batch      []pending
-	full, free chan []pending
+	filling    *batch
+	full, free chan *batch
 	done       chan struct{}
 	err        atomic.Pointer[error]
 }
 
-func newRelay(finish func(*pending) error) *relay {
-	r := &relay{full: make(chan []pending, batches), free: make(chan []pending, batches), done: make(chan struct{})}
-	for range batches - 1 {
-		r.free <- nil
+func newRelay(identity func(*event.Event), sink func(*event.Event, Delivery) error) *relay {
+	r := &relay{full: make(chan *batch, batches), free: make(chan *batch, batches), done: make(chan struct{})}
+	for range batches {
+		r.free <- &batch{identity: identity}
 	}
+	r.filling = <-r.free
 	go func() {
 		defer close(r.done)
-		for batch := range r.full {
-			for i := 0; i < len(batch) && r.err.Load() == nil; i++ {
-				if err := finish(&batch[i]); err != nil {
-					r.fail(err)
-				}
+		for b := range r.full {
+			if r.failure() != nil {
+				b.events = b.events[:0]
+			} else if err := b.empty(sink); err != nil {
+				r.fail(err)
 			}
-			clear(batch)
-			r.free <- batch[:0]
+			r.free <- b
 		}
 	}()
 	return r
@@ -59,38 +51,35 @@ func (r *relay) failure() error {
 	return nil
 }
 
-// place returns where the next event goes. The caller then calls filled.
-func (r *relay) place() *pending {
-	r.batch = slices.Grow(r.batch, 1)[:len(r.batch)+1]
-	return &r.batch[len(r.batch)-1]
-}
-
 // filled may send the batch on. read counts the bytes of the source that went into it.
 func (r *relay) filled(read *int) error {
-	if len(r.batch) == batchEvents || *read >= batchBytes {
-		r.full <- r.batch
+	if len(r.filling.events) == batchEvents || *read >= batchBytes {
+		if len(r.full) >= batches/2 {
+			r.filling.finishAll() // the other core is behind
+		}
+		r.full <- r.filling
 		if *read >= hugeBytes {
 			r.drain()
 		}
-		r.batch, *read = <-r.free, 0
+		r.filling, *read = <-r.free, 0
 	}
 	return r.failure()
 }
 
 // drain waits until every batch is free.
 func (r *relay) drain() {
-	var all [batches][]pending
+	var all [batches]*batch
 	for i := range all {
 		all[i] = <-r.free
 	}
-	for _, batch := range all {
-		r.free <- batch
+	for _, b := range all {
+		r.free <- b
 	}
 }
 
 // close waits for every event to reach the sink.
 func (r *relay) close() error {
-	r.full <- r.batch
+	r.full <- r.filling
 	close(r.full)
 	<-r.done
 	return r.failure()
