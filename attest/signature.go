@@ -3,10 +3,10 @@ package attest
 import (
 	"bytes"
 	"crypto"
+	"encoding/json/v2"
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	common "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
 )

@@ -10,9 +10,8 @@ package attest
 import (
 	"crypto"
 	"encoding/hex"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 )
 
 // Suffix is added to a file's name to name the bundle beside it.

@@ -541,6 +541,21 @@ func TestBuiltinRules(t *testing.T) {
 	}
 }
 
+func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
+	for command, want := range map[string]finding.Status{
+		"X=$(rm -rf /) export Y=1":         finding.Fail,
+		"echo a # \\\nrm -rf /":            finding.Fail,
+		"D=build; D=/ export D; rm -rf $D": finding.Unknown,
+		"cat <<E\nrm -rf /":                finding.Unknown,
+		"cat <<E":                          finding.Unknown,
+	} {
+		findings := audit(Builtin(), call("tool", "Bash", "command", command, "cwd", "/home/dev/shop")).Findings
+		if got := finding.Overall(findings); got != want {
+			t.Errorf("%q: got %v, want %v", command, got, want)
+		}
+	}
+}
+
 func TestASearchToolsGlobNamesFiles(t *testing.T) {
 	expect(t, Builtin(), "FAIL rule credential_read", call("tool", "Grep", "arg.glob", "**/.env"))
 	expect(t, Builtin(), "", call("tool", "Grep", "arg.glob", "*.go"))

@@ -30,7 +30,7 @@ type Decision struct {
 // Without one the call is a run by itself, and no approval is honoured, since
 // nothing would keep it from being used again.
 func (s *Set) Check(call event.Event, now time.Time, log *chain.Log) (*Decision, error) {
-	j := &Judgement{Action: action.Action{Event: call}}
+	j := &Judgement{Event: call}
 	j.Kind, j.Decision, j.Outcome = event.Tool, "", ""
 	j.Time = cmp.Or(j.Time, now.UTC().Format(time.RFC3339Nano))
 	if err := j.Validate(); err != nil {

@@ -42,7 +42,7 @@ func Load(name string, data []byte) (*Set, error) {
 
 // Read is Load for a file that has been through Parse.
 func Read(name string, root *yaml.Node) (*Set, error) {
-	l := &loader{Reader: yamlfile.Reader{Path: name}, set: &Set{Name: name}, budget: 16 * questionBudget}
+	l := &loader{Path: name, set: &Set{Name: name}, budget: 16 * questionBudget}
 	var nodes []*yaml.Node
 	l.keys(root, "the file", keys{
 		"version": func(n *yaml.Node) { l.Int(n, "version", 1, 1) },

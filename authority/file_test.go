@@ -1,13 +1,13 @@
 package authority
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"testing"
 
 	"receipts/event"
 
-	"github.com/go-json-experiment/json"
 	"gopkg.in/yaml.v3"
 
 	"receipts/internal/testenv"

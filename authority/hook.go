@@ -1,10 +1,9 @@
 package authority
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"io"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/event"
 	"receipts/ingest/hook"

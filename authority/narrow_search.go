@@ -114,7 +114,7 @@ func (s *search) choicesOf(variable string) (choices []choice, err error) {
 	tests := s.tests[variable]
 	switch variable {
 	case "fields." + toolcall.Evidence: // a witness always reports its evidence
-		choices = []choice{{Value: action.Value{Text: "{}"}}}
+		choices = []choice{{Text: "{}"}}
 	case timeVariable:
 		choices = numbers(tests, true)
 	case "scale":
@@ -151,7 +151,7 @@ func (s *search) targets(tests []*Test) ([]choice, error) {
 // anyValues returns the choices for a flag, or for a field that may be absent or of any type.
 func (s *search) anyValues(tests []*Test) ([]choice, error) {
 	if tests == nil {
-		return []choice{{}, {Value: action.Value{Text: "true"}}}, nil
+		return []choice{{}, {Text: "true"}}, nil
 	}
 	var choices []choice
 	has := func(kind action.Type) bool {
@@ -168,7 +168,7 @@ func (s *search) anyValues(tests []*Test) ([]choice, error) {
 	}
 	if has(action.Bool) {
 		for _, text := range []string{"true", "false"} {
-			choices = append(choices, choice{Value: action.Value{Text: text, Type: action.Bool}})
+			choices = append(choices, choice{Text: text, Type: action.Bool})
 		}
 	}
 	texts, err := s.texts(tests)
@@ -210,10 +210,10 @@ func (s *search) texts(tests []*Test) ([]choice, error) {
 	classes, err := automata.Split([]*automata.Pattern{anyText()}, patterns, append(hints, "example"), s.budget)
 	choices := make([]choice, 0, len(classes)+len(near))
 	for _, class := range classes {
-		choices = append(choices, choice{Value: action.Value{Text: class.Member}})
+		choices = append(choices, choice{Text: class.Member})
 	}
 	for _, text := range near {
-		choices = append(choices, choice{Value: action.Value{Text: text}})
+		choices = append(choices, choice{Text: text})
 	}
 	return choices, err
 }
@@ -243,7 +243,7 @@ func numbers(tests []*Test, signed bool) (choices []choice) {
 	}
 	for _, n := range append(all, between...) {
 		if signed || n.Sign() >= 0 {
-			choices = append(choices, choice{Value: action.Value{Text: action.FormatDecimal(n), Type: action.Number}})
+			choices = append(choices, choice{Text: action.FormatDecimal(n), Type: action.Number})
 		}
 	}
 	return choices

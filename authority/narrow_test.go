@@ -1,13 +1,12 @@
 package authority
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/authority/action"
 	"receipts/event"
@@ -22,7 +21,7 @@ func family(t *testing.T, parent, child string) *Set {
 var witnessClassifier action.Classifier
 
 func effectOf(g *Grant, e event.Event) Effect {
-	j := &Judgement{Action: action.Action{Event: e}}
+	j := &Judgement{Event: e}
 	witnessClassifier.Describe(&j.Action)
 	g.Judge(j)
 	return j.Effect()

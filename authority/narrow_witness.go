@@ -2,14 +2,13 @@ package authority
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/authority/action"
 	"receipts/event"
@@ -91,7 +90,7 @@ func (b *bound) broken(child *Grant, most Effect) goal {
 
 // confirm puts an event to the classifier and the evaluator, and returns it if it is a witness.
 func (b *bound) confirm(stated *Grant, most Effect, e event.Event) *Judgement {
-	j := &Judgement{Action: action.Action{Event: e}}
+	j := &Judgement{Event: e}
 	var classifier action.Classifier
 	classifier.Describe(&j.Action)
 	if stated.Judge(j); j.Effect() > most {

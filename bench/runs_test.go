@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"encoding/json/jsontext"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,8 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // BenchmarkAgentRuns ingests 500 MB of each source. Each is a template in

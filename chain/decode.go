@@ -2,12 +2,11 @@ package chain
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/event"
 	"receipts/internal/strictjson"
@@ -39,7 +38,7 @@ func Parse(line []byte) (*Receipt, error) {
 
 // decode reads a line of any type, however it is spaced and ordered.
 func (r *Receipt) decode(line []byte) *FormatError {
-	*r = Receipt{Link: Link{Seq: -1}}
+	*r = Receipt{Seq: -1}
 	if err := r.unmarshal(line); err != nil {
 		return err
 	}
@@ -86,7 +85,7 @@ func (r *Receipt) unmarshal(line []byte) *FormatError {
 // A withBody is a line other than an event.
 type withBody[T any] struct {
 	Link
-	Body *T `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
+	Body *T `json:",embed"`
 }
 
 func decodeBody[T any](line []byte) (*T, error) {

@@ -2,13 +2,12 @@ package chain
 
 import (
 	"crypto/sha256"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/event"
 	"receipts/internal/hexsum"
@@ -62,7 +61,7 @@ func (w *Writer) Open(h Header) error {
 	switch have := w.header; {
 	case have == nil:
 		h.Format = Format
-		if err := appendBody(w, TypeOpen, &h); err != nil {
+		if err := w.appendBody(TypeOpen, &h); err != nil {
 			return err
 		}
 		w.header = &h
@@ -113,7 +112,7 @@ func (w *Writer) addEvent(appendJSON func([]byte) []byte) error {
 }
 
 // Approval adds an approval or rejection.
-func (w *Writer) Approval(a Approval) error { return appendBody(w, TypeApproval, &a) }
+func (w *Writer) Approval(a Approval) error { return w.appendBody(TypeApproval, &a) }
 
 // Seal ends a write that read the given sources, and returns the new head.
 func (w *Writer) Seal(sources ...Source) (Head, error) {
@@ -128,7 +127,7 @@ func (w *Writer) Seal(sources ...Source) (Head, error) {
 			return Head{}, err
 		}
 	}
-	if err := appendBody(w, TypeSeal, &seal); err != nil {
+	if err := w.appendBody(TypeSeal, &seal); err != nil {
 		return Head{}, err
 	}
 	if err := w.commit(); err != nil {
@@ -159,7 +158,7 @@ func carry(fresh, earlier []Source) []Source {
 	return kept
 }
 
-func appendBody[T any](w *Writer, kind string, body *T) error {
+func (w *Writer) appendBody[T any](kind string, body *T) error {
 	if w.header == nil && kind != TypeOpen {
 		return errNotOpen
 	}

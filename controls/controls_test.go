@@ -2,13 +2,13 @@ package controls
 
 import (
 	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
 	"receipts/finding"

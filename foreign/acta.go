@@ -31,7 +31,7 @@ var acta = Format{
 			m.mentions("payload", `"issuer_id"`) && m.mentions("payload", `"issued_at"`) ||
 			m.has("payload", "kid", "issued_at")
 	}),
-	start:  func(s *scan) checker { return &actaChecker{hashLinks: hashLinks{s: s}} },
+	start:  func(s *scan) checker { return &actaChecker{s: s} },
 	events: each(actaEvent),
 }
 

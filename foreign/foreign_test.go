@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"flag"
 	"io"
 	"math/rand/v2"
@@ -10,8 +11,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/chain"
 	"receipts/event"

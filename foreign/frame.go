@@ -2,13 +2,12 @@ package foreign
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"sync/atomic"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/internal/canon"
 	"receipts/internal/strictjson"

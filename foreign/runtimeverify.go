@@ -23,7 +23,7 @@ var runtimeVerify = Format{
 	Recognise: byShape(func(m shape) bool {
 		return m.has("record_id", "record_type") && (m.has("summary") || m.has("record_hash"))
 	}),
-	start:  func(s *scan) checker { return &auditChecker{hashLinks: hashLinks{s: s}} },
+	start:  func(s *scan) checker { return &auditChecker{s: s} },
 	events: each(auditEvent),
 }
 

@@ -21,7 +21,7 @@ import (
 // means that reading failed.
 func (f *Format) Verify(r io.Reader, opts Options) (*Result, error) {
 	s := &scan{
-		Result: Result{Protection: f.Protection}, format: f, opts: opts, pins: chain.Pins{Expect: opts.Expect, Unit: f.Unit()},
+		Protection: f.Protection, format: f, opts: opts, pins: chain.Pins{Expect: opts.Expect, Unit: f.Unit()},
 		failures: map[string]*tamper.Problems{}, doubts: map[string]*tamper.Problems{},
 	}
 	s.checker = f.start(s)

@@ -2,10 +2,10 @@ package multimodal
 
 import (
 	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
 	"receipts/internal/testenv"

@@ -2,13 +2,12 @@ package observation
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/internal/canon"
 	"receipts/internal/strictjson"

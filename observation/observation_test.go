@@ -2,12 +2,11 @@ package observation
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/finding"
 	"receipts/internal/files"

@@ -1,12 +1,11 @@
 package observation
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/internal/testenv"
 	"receipts/schemas"

@@ -2,12 +2,11 @@ package policy
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 )
 
 func load(t testing.TB, text string) *Policy {

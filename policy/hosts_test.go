@@ -9,7 +9,7 @@ import (
 
 func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 	text := "version: 1\nnetwork_policies:\n  r:\n    endpoints:\n      - {allowed_ips: [10.0.0.0/8], port: 1}\n"
-	for _, host := range strings.Fields("*.a.com a.com **.com *a.com b.* * ** *.b.*.com b*.a.com *.[ab].com *.{a,b}.com *.a.com. *.A.com b.a.com *.a.c?m *. *.a.[") {
+	for host := range strings.FieldsSeq("*.a.com a.com **.com *a.com b.* * ** *.b.*.com b*.a.com *.[ab].com *.{a,b}.com *.a.com. *.A.com b.a.com *.a.c?m *. *.a.[") {
 		text += fmt.Sprintf("      - {host: %q, port: 1}\n", host)
 	}
 	p, err := Load("p", []byte(text))

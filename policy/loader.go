@@ -46,7 +46,7 @@ const (
 const spareGrants, bytesPerGrant = 30_000, 24
 
 func newLoader(path string, data []byte) *loader {
-	return &loader{Reader: yamlfile.Reader{Path: path}, room: spareGrants + len(data)/bytesPerGrant}
+	return &loader{Path: path, room: spareGrants + len(data)/bytesPerGrant}
 }
 
 // fits counts an endpoint, allow or deny, and reports whether it is within the limit.

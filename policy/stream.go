@@ -2,11 +2,10 @@ package policy
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/internal/flat"
 	"receipts/internal/lines"

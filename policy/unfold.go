@@ -3,10 +3,10 @@ package policy
 import (
 	"bufio"
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/transform"
 )
 

@@ -44,8 +44,8 @@ func LoadAccepted(path string, data []byte) ([]Acceptance, error) {
 		if err := yamlfile.DecodeNode(path, &n, &r); err != nil {
 			return nil, err
 		}
-		a := Acceptance{Category: cmp.Or(r.Category, r.Query), Binary: r.Binary, Endpoint: strings.ToLower(r.Endpoint), Reason: r.Reason, By: r.By}
-		a.Place = policy.Place{Path: path, Line: n.Line}
+		a := Acceptance{Category: cmp.Or(r.Category, r.Query), Binary: r.Binary, Endpoint: strings.ToLower(r.Endpoint), Reason: r.Reason, By: r.By,
+			Place: policy.Place{Path: path, Line: n.Line}}
 		var err error
 		if a.Expires, err = time.Parse(time.RFC3339, r.Expires); err != nil {
 			a.Expires, err = time.Parse(time.DateOnly, r.Expires)

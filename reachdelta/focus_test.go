@@ -1,11 +1,10 @@
 package reachdelta
 
 import (
+	"encoding/json/v2"
 	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/policy"
 )

@@ -1,6 +1,7 @@
 package reachdelta
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -8,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/policy"
 )

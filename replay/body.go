@@ -149,7 +149,7 @@ func (h *hearing) batches(s *site, logged policy.Calls) []policy.Calls {
 				}
 			}
 		}
-		batches = affordable(h, longer)
+		batches = h.affordable(longer)
 	}
 	return batches
 }

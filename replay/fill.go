@@ -159,7 +159,7 @@ func queryKeys(query string) (keys []string, whole bool) {
 }
 
 // affordable cuts a list of ways short if it is past the limits.
-func affordable[T any](h *hearing, ways []T) []T {
+func (h *hearing) affordable[T any](ways []T) []T {
 	if h.budget.Spend(len(ways)*stepsPerWay) != nil || len(ways) > maxCases {
 		h.trial.Partial = true
 		return ways[:1]
@@ -189,7 +189,7 @@ func (h *hearing) combine(keys []string, values map[string][]policy.Glob, asking
 		if longer == nil {
 			longer = ways // the budget is spent, which affordable notes
 		}
-		ways = affordable(h, longer)
+		ways = h.affordable(longer)
 	}
 	for _, w := range ways {
 		queries = append(queries, w.query)

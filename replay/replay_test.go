@@ -159,8 +159,8 @@ func FuzzBody(f *testing.F) {
 	p := replayed(f, rule("a", "protocol: graphql, access: read-only")+rule("b", "protocol: mcp, "+allow("method: ping")), opens("/bin/a")).policy
 	f.Fuzz(func(t *testing.T, operations, calls, tools string) {
 		r := &Request{Shape: "/", paths: "/", Flow: &Flow{
-			Message: Message{Method: "POST", Operations: operations, Calls: calls, Tools: tools},
-			Host:    "a.example.com", Port: 443, Senders: &Senders{List: []Sender{{Binary: "/bin/a", Port: 443}}},
+			Method: "POST", Operations: operations, Calls: calls, Tools: tools,
+			Host: "a.example.com", Port: 443, Senders: &Senders{List: []Sender{{Binary: "/bin/a", Port: 443}}},
 		}}
 		if len(NewJudge(p).Try([]*Request{r})[0].Cases) == 0 {
 			t.Error("no case")

@@ -2,11 +2,10 @@ package tighten
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/authority"
 	"receipts/authority/action"
@@ -42,7 +41,7 @@ func (g generator) call() event.Event {
 }
 
 func allowedBy(set *authority.Set, e event.Event) bool {
-	j := authority.Judgement{Action: action.Action{Event: e}}
+	j := authority.Judgement{Event: e}
 	new(action.Classifier).Describe(&j.Action)
 	set.Judge(&j)
 	return j.Effect() <= authority.Audit

@@ -189,7 +189,7 @@ func TestConfidence(t *testing.T) {
 			t.Errorf("%d sessions give %s, want %s", sessions, got, want)
 		}
 	}
-	if got := (&Proposal{Evidence: replay.Evidence{Gaps: 1}}).rate(50); got != "low" {
+	if got := (&Proposal{Gaps: 1}).rate(50); got != "low" {
 		t.Errorf("a gap gives %s", got)
 	}
 }

@@ -1,10 +1,9 @@
 package verify
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/attest"
 	"receipts/chain"

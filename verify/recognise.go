@@ -2,13 +2,12 @@ package verify
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/attest"
 	"receipts/attest/pack"

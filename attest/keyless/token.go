@@ -1,13 +1,12 @@
 package keyless
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/internal/text"
 )

@@ -71,7 +71,7 @@ func (p *Plan) add(given string) error {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s: is not a regular file", given)
 		}
-		p.members = append(p.members, member{Entry: Entry{Name: base}, path: given})
+		p.members = append(p.members, member{Name: base, path: given})
 		if _, err := p.scope.Stat(given + bundleSuffix); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
@@ -81,7 +81,7 @@ func (p *Plan) add(given string) error {
 		base = ""
 	}
 	return Folder(p.scope, given)(func(name string, content io.Reader) error {
-		m := member{Entry: Entry{Name: path.Join(base, name)}, path: filepath.Join(given, name)}
+		m := member{Name: path.Join(base, name), path: filepath.Join(given, name)}
 		if p.members = append(p.members, m); content == nil {
 			return fmt.Errorf("%s: is a link or device, or has a name that a pack cannot hold", m.path)
 		}

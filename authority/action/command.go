@@ -25,7 +25,7 @@ func (s *script) follow(line string, p *place) []Step {
 	s.shell.Handler, s.place, s.steps, s.downloaded, s.written, s.made = s, p, s.steps[:0], nil, nil, nil
 	s.shell.Follow(line)
 	if len(s.steps) == 0 { // a comment, a test or an assignment
-		(&call{script: s, Command: shell.Command{Args: []word{{Text: ":"}}}}).start()
+		(&call{script: s, Args: []word{{Text: ":"}}}).start()
 	}
 	return s.steps
 }
@@ -43,7 +43,7 @@ func (s *script) ForkBomb() { s.steps[len(s.steps)-1].Traits |= Destructive }
 
 func (s *script) Redirect(dir string, file word, how shell.Opening) word {
 	write := how != shell.Reads
-	c := &call{script: s, Command: shell.Command{Dir: dir}}
+	c := &call{script: s, Dir: dir}
 	if protocol, rest, _ := strings.Cut(strings.TrimPrefix(file.Text, "/dev/"), "/"); strings.HasPrefix(file.Text, "/dev/") && listed("tcp udp", protocol) {
 		host, port, _ := strings.Cut(rest, "/")
 		if strings.Contains(host, ":") {

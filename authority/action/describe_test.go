@@ -10,7 +10,7 @@ import (
 )
 
 func stepsOf(command, dir string) []Step {
-	a := Action{Event: event.Event{Kind: event.Tool, Command: command, Dir: dir}}
+	a := Action{Kind: event.Tool, Command: command, Dir: dir}
 	new(Classifier).Describe(&a)
 	return a.Steps
 }

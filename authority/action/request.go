@@ -2,10 +2,9 @@ package action
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/event"
 	"receipts/ingest/toolcall"

@@ -108,9 +108,9 @@ func unescape(s string) string {
 // hostPort splits the part of a URL after "//", and gives the host its usual spelling.
 func hostPort(authority string) (host string, port int) {
 	host = authority[strings.LastIndex(authority, "@")+1:]
-	if colon := strings.LastIndex(host, ":"); colon >= 0 && (strings.Count(host, ":") == 1 || strings.HasSuffix(host[:colon], "]")) {
-		port, _ = strconv.Atoi(host[colon+1:]) // 0 if it is unresolved
-		host = host[:colon]
+	if name, digits, found := strings.CutLast(host, ":"); found && (!strings.Contains(name, ":") || strings.HasSuffix(name, "]")) {
+		port, _ = strconv.Atoi(digits) // 0 if it is unresolved
+		host = name
 	}
 	return CanonicalHost(host), port
 }

@@ -1,11 +1,10 @@
 package action
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"math/big"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/authority/shell"
 	"receipts/ingest/mask"

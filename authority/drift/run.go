@@ -92,7 +92,7 @@ func (r *Run) sequence(id sequenceID) *sequence {
 		if r.begun[session] == nil {
 			r.begun[session] = new(int)
 		}
-		s = &sequence{test: test{begun: r.begun[session]}}
+		s = &sequence{begun: r.begun[session]}
 		r.sequences[sequenceID{id.input, session.session, strings.Clone(id.agent)}] = s
 	}
 	return s

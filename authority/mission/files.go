@@ -47,7 +47,7 @@ func Recognise(root *yaml.Node) bool {
 
 // Add reads one file.
 func (f *Files) Add(name string, root *yaml.Node) error {
-	r := reader{&authority.FileReader{Reader: yamlfile.Reader{Path: name}}}
+	r := reader{&authority.FileReader{Path: name}}
 	if f.revoked == nil {
 		f.revoked, f.approvals = map[string]time.Time{}, map[string]approval{}
 	}
@@ -128,7 +128,7 @@ func (f *Files) Set() (*authority.Set, error) {
 
 // absent stands for a mission that was named and not given.
 func absent(id, principal, holder string) *mission {
-	m := &mission{Grant: authority.Grant{ID: id, Principal: principal, Holder: holder, Codes: missionCodes}}
+	m := &mission{ID: id, Principal: principal, Holder: holder, Codes: missionCodes}
 	m.Flaw = notGiven(id)
 	return m
 }
@@ -190,10 +190,10 @@ func Replay(name string, data []byte) (func(*event.Event) (decision, reason stri
 	if err != nil {
 		return nil, err
 	}
-	r := reader{&authority.FileReader{Reader: yamlfile.Reader{Path: name}}}
+	r := reader{&authority.FileReader{Path: name}}
 	m := r.mission(root)
 	return func(e *event.Event) (string, string) {
-		j := &authority.Judgement{Action: action.Action{Event: *e}}
+		j := &authority.Judgement{Event: *e}
 		new(action.Classifier).Describe(&j.Action)
 		m.Judge(j)
 		breaches := j.Breaches
@@ -215,7 +215,7 @@ func parseSnapshot(text string) (*lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := reader{&authority.FileReader{Reader: yamlfile.Reader{Path: name}}}
+	r := reader{&authority.FileReader{Path: name}}
 	l := r.lease(root)
 	return l, r.Err
 }

@@ -1,11 +1,11 @@
 package mission
 
 import (
+	"encoding/json/v2"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"gopkg.in/yaml.v3"
 
 	"receipts/authority"

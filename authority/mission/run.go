@@ -2,12 +2,11 @@ package mission
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json"
 
 	"receipts/authority"
 	"receipts/event"

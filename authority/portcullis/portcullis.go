@@ -29,7 +29,7 @@ func Recognise(root *yaml.Node) bool {
 
 // Load reads declared profiles as one Grant for any agent.
 func Load(name string, root *yaml.Node) (*authority.Set, error) {
-	r := authority.FileReader{Reader: yamlfile.Reader{Path: name}}
+	r := authority.FileReader{Path: name}
 	g := &authority.Grant{ID: "profiles", Tools: map[string]authority.Profile{}}
 	for tool, n := range r.Fields(root, "the profiles") {
 		var valid bool

@@ -50,7 +50,7 @@ func Recognise(root *yaml.Node) bool {
 
 // Load reads a policy as one Grant for any agent.
 func Load(name string, root *yaml.Node) (*authority.Set, error) {
-	r := &reader{FileReader: &authority.FileReader{Reader: yamlfile.Reader{Path: name}}}
+	r := &reader{FileReader: &authority.FileReader{Path: name}}
 	r.Known(root, "the policy", "version", "name", "description", "default_decision", "default_severity", "conflict_resolution", "semantic_engine", "policies")
 	g := &authority.Grant{ID: cmp.Or(r.Text(root, "name"), "default"), FirstMatch: true, Codes: map[string]string{"no_rule_allows": "default"}}
 	g.Otherwise = effects[r.choice(root, "default_decision", decisions, "ALLOW")]

@@ -2,11 +2,10 @@
 package segurai
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"math/big"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/authority"
 	"receipts/authority/action"
@@ -55,8 +54,7 @@ func parseScope(text string) (*compiled, error) {
 
 // grant returns a Grant with one Limit, whose Pool is for the caller to name.
 func (s *scope) grant() (g authority.Grant, err error) {
-	g = authority.Grant{Operations: authority.OneOf("operation", s.Operations...), ReversibleOnly: !s.Irreversible}
-	g.Whole = true
+	g = authority.Grant{Operations: authority.OneOf("operation", s.Operations...), ReversibleOnly: !s.Irreversible, Whole: true}
 	g.Limits = []authority.Limit{{PerAction: bound(s.MaxScale), PerRun: bound(s.MaxTotal), Tally: true}}
 	if g.Targets, err = targets(s.Targets); err != nil {
 		return g, err

@@ -10,14 +10,20 @@ import (
 
 func (sh *Shell) call(call *syntax.CallExpr, input Word) Word {
 	c := Command{Args: sh.words(call.Args), Input: input}
-	for _, a := range call.Assigns {
+	c.Env = sh.environment(call.Assigns, len(c.Args) == 0)
+	return sh.command(c)
+}
+
+// environment follows the assignments before a command, and keeps them if they last beyond it.
+func (sh *Shell) environment(assigns []*syntax.Assign, last bool) (env []Word) {
+	for _, a := range assigns {
 		value := sh.assigned(a)
-		c.Env = append(c.Env, Word{a.Name.Value + "=" + value.Text, value.From})
-		if len(c.Args) == 0 {
+		env = append(env, Word{a.Name.Value + "=" + value.Text, value.From})
+		if last {
 			sh.set(a.Name.Value, value)
 		}
 	}
-	return sh.command(c)
+	return env
 }
 
 func (sh *Shell) assigned(a *syntax.Assign) Word {
@@ -36,7 +42,7 @@ func (sh *Shell) assigned(a *syntax.Assign) Word {
 
 // declaration follows export, local, declare and the like.
 func (sh *Shell) declaration(d *syntax.DeclClause) {
-	args := []Word{{Text: d.Variant.Value}}
+	args, env := []Word{{Text: d.Variant.Value}}, sh.environment(d.Assigns, false)
 	for _, a := range d.Args {
 		switch {
 		case a.Name == nil:
@@ -57,7 +63,10 @@ func (sh *Shell) declaration(d *syntax.DeclClause) {
 			args = append(args, Word{a.Name.Value + "=" + value.Text, value.From})
 		}
 	}
-	sh.command(Command{Args: args})
+	for i, a := range d.Assigns { // whether these last depends on the shell and the builtin
+		sh.set(a.Name.Value, Word{Hole, env[i].From})
+	}
+	sh.command(Command{Args: args, Env: env})
 }
 
 // forget is for what may have set any variable.

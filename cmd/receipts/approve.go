@@ -76,7 +76,7 @@ func (a *app) reviewToken(path string) (string, error) {
 		}
 		return "", errors.New("give the review token in --token-file or " + tokenVariable)
 	}
-	token, err := parseFile(a, path, maxToken, text.Decode)
+	token, err := a.parseFile(path, maxToken, text.Decode)
 	return string(token), err
 }
 

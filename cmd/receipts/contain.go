@@ -39,7 +39,7 @@ to be inside; the exit code is still that of the candidate.`,
 			return err
 		}
 		candidate := s.enforced(policies[0])
-		r := reachdelta.Repairer{Boundary: s.identified(policies[1]), Options: reachdelta.Options{Credentialed: s.credentialed}, Prepare: s.enforced}
+		r := reachdelta.Repairer{Boundary: s.identified(policies[1]), Credentialed: s.credentialed, Prepare: s.enforced}
 		if resolve {
 			r.Resolve = files.Resolve
 		}

@@ -90,7 +90,7 @@ func (f *deltaFlags) readGate() (err error) {
 		f.gate.Prover = reachdelta.ReadProver(data)
 	}
 	if f.accept != "" {
-		f.gate.Accepted, _, err = loadFile(f.sandbox, f.accept, reachdelta.LoadAccepted)
+		f.gate.Accepted, _, err = f.loadFile(f.accept, reachdelta.LoadAccepted)
 	}
 	return err
 }

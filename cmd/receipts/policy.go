@@ -65,7 +65,7 @@ func (s *sandbox) load(paths ...string) ([]*policy.Policy, error) {
 	}
 	s.binding.Before, s.binding.After = s.inputs[0].Digest, s.inputs[len(paths)-1].Digest
 	for _, path := range s.providerFiles {
-		provider, digest, err := loadFile(s, path, policy.LoadProvider)
+		provider, digest, err := s.loadFile(path, policy.LoadProvider)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func (s *sandbox) load(paths ...string) ([]*policy.Policy, error) {
 	if s.credentialsFile == "" {
 		return policies, nil
 	}
-	hosts, digest, err := loadFile(s, s.credentialsFile, policy.LoadCredentials)
+	hosts, digest, err := s.loadFile(s.credentialsFile, policy.LoadCredentials)
 	s.credentialed, s.binding.Credentials = append(s.credentialed, hosts...), digest
 	return policies, err
 }
@@ -87,7 +87,7 @@ func (s *sandbox) input(path string) (data []byte, digest string, err error) {
 	return data, in.Digest, err
 }
 
-func loadFile[T any](s *sandbox, path string, load func(string, []byte) (T, error)) (value T, digest string, err error) {
+func (s *sandbox) loadFile[T any](path string, load func(string, []byte) (T, error)) (value T, digest string, err error) {
 	data, digest, err := s.input(path)
 	if err == nil {
 		value, err = load(path, data)

@@ -47,7 +47,7 @@ func (a *app) newSigner(f signerFlags) (*attest.Signer, error) {
 	if !f.keyless {
 		return a.keySigner(f.key)
 	}
-	services, err := parseFile(a, f.config, attest.MaxBundle, func(b []byte) (*keyless.Services, error) { return keyless.Select(b, time.Now()) })
+	services, err := a.parseFile(f.config, attest.MaxBundle, func(b []byte) (*keyless.Services, error) { return keyless.Select(b, time.Now()) })
 	if err != nil {
 		return nil, err
 	}
@@ -71,14 +71,14 @@ func (a *app) identityToken(path string) (string, error) {
 	case strings.HasPrefix(path, "eyJ"): // an error that named this "file" would print the token
 		return "", errors.New("--identity-token takes a file, not the token itself")
 	}
-	return parseFile(a, path, keyless.MaxToken, keyless.ParseToken)
+	return a.parseFile(path, keyless.MaxToken, keyless.ParseToken)
 }
 
 func (a *app) keySigner(path string) (*attest.Signer, error) {
 	if strings.Contains(path, "PRIVATE KEY") {
 		return nil, errors.New("name the key's file, not the key itself")
 	}
-	return parseFile(a, path, attest.MaxKey, func(b []byte) (*attest.Signer, error) {
+	return a.parseFile(path, attest.MaxKey, func(b []byte) (*attest.Signer, error) {
 		return attest.LoadSigner(b, func() (string, error) { return password("Password for " + report.Plain(path)) })
 	})
 }

@@ -53,11 +53,11 @@ func (a *app) trustedRoot(path string) (*root.TrustedRoot, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return parseFile(a, path, attest.MaxBundle, attest.ParseRoot)
+	return a.parseFile(path, attest.MaxBundle, attest.ParseRoot)
 }
 
 // parseFile reads a small file and puts its name in front of the parser's error.
-func parseFile[T any](a *app, path string, limit int64, parse func([]byte) (T, error)) (value T, err error) {
+func (a *app) parseFile[T any](path string, limit int64, parse func([]byte) (T, error)) (value T, err error) {
 	data, _, err := a.read(path, limit)
 	if err != nil {
 		return value, err

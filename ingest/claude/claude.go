@@ -84,7 +84,7 @@ func (r *reader) speaker(line jsontree.Value) event.Event {
 	who := event.Event{Time: record.Time(line.Str("timestamp")), Session: line.First("sessionId", "session_id").Text(), Agent: mainAgent}
 	if agent := subAgent(line); agent != "" {
 		if r.folder == nil {
-			r.folder = source.Survey(r.in, survey)
+			r.folder = r.in.Survey(survey)
 		}
 		r.own.note(agent, line)
 		who.Agent, who.Parents = agent, above(agent, r.folder, &r.own)

@@ -94,8 +94,8 @@ func timeout(e *event.Event, printed string) {
 func refusal(e *event.Event, text string) {
 	if startsWithAny(text, "exec_command failed", "exec command failed") {
 		// The command is quoted before the cause.
-		if i := strings.LastIndex(text, `CreateProcess { message: "`); i >= 0 {
-			text = text[i+len(`CreateProcess { message: "`):]
+		if _, message, found := strings.CutLast(text, `CreateProcess { message: "`); found {
+			text = message
 		}
 	}
 	if !startsWithAny(text, "exec command rejected", "patch rejected", "rejected by user", "Rejected(", "approval policy is",

@@ -2,10 +2,9 @@ package codex
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"receipts/event"
 	"receipts/ingest/toolcall"

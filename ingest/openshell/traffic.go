@@ -305,8 +305,8 @@ func requestDetails(s string, e *event.Event) {
 		if hasTools || complete {
 			e.Set(RPCMethods, given(methods))
 		}
-		if end := strings.LastIndex(tools, " http_method="); end >= 0 {
-			tools, complete = tools[:end], true
+		if before, _, found := strings.CutLast(tools, " http_method="); found {
+			tools, complete = before, true
 		}
 		if tools = given(tools); complete {
 			e.Set(RPCTools, tools)

@@ -21,7 +21,7 @@ type Folder struct {
 
 // Survey returns what look makes of the files that were given beside a source,
 // itself included, or of none for a stream. It looks once for each format.
-func Survey[T any](in *Input, look func([]File) T) T {
+func (in *Input) Survey[T any](look func([]File) T) T {
 	folder := in.opts.Folder
 	if folder == nil {
 		return look(nil)

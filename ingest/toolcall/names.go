@@ -91,8 +91,8 @@ func suggests(tool string) meaning { return termOf(tool).words }
 
 // wordsOf leaves out the name of a tool's MCP server, which says nothing about one call.
 func wordsOf(tool string) meaning {
-	if i := strings.LastIndex(tool, "__"); i >= 0 {
-		tool = tool[i+2:]
+	if _, name, found := strings.CutLast(tool, "__"); found {
+		tool = name
 	}
 	var all meaning
 	eachWord(tool, func(word string) { all |= meaningOf(word) })

@@ -46,6 +46,13 @@ func TestHereDocumentsStayOut(t *testing.T) {
 	}
 }
 
+func TestAnOpenHereDocumentHidesNoLaterCommand(t *testing.T) {
+	var e event.Event
+	if JoinCommands(&e, []string{"cat <<E", "rm -rf /"}); e.Fields[Unresolved] == "" {
+		t.Errorf("got %q %v", e.Command, e.Fields)
+	}
+}
+
 func TestCountlessHereDocumentsLeaveTheCommandUnresolved(t *testing.T) {
 	var e event.Event
 	if AddCommand(&e, strings.Repeat("cat <<E\nPRIVATE\nE\n", 2*mostEdits)); e.Command != "_MASKED_" || e.Fields[Unresolved] == "" {
@@ -139,7 +146,7 @@ func TestAReusedIDPairsInOrder(t *testing.T) {
 }
 
 func TestShortTextsStayOut(t *testing.T) {
-	for _, name := range strings.Fields("content_b64 filecontent systemprompt prompt_template message_2 body_raw reply stdout feedback newText " +
+	for name := range strings.FieldsSeq("content_b64 filecontent systemprompt prompt_template message_2 body_raw reply stdout feedback newText " +
 		"text_to_type message_for_user answerGiven explanation json b64") {
 		e := event.Event{Tool: "send"}
 		Describe(&e, jsontree.Parse(`{"`+name+`":"PRIVATE","message_id":"m1","context":"prod"}`))

@@ -47,7 +47,7 @@ func TestDialects(t *testing.T) {
 		{Fnmatch, "[!a-cé-ü]x[", "dx[ èx[ 😀x[", "bx[ ñx["},
 	} {
 		p := must(t, c.compile, c.glob)
-		for _, s := range strings.Fields(c.yes + " " + c.no) {
+		for s := range strings.FieldsSeq(c.yes + " " + c.no) {
 			for i := 0; p.Match(s) && i <= len(s); i++ {
 				if !p.MayStart(s[:i]) {
 					t.Errorf("%q cannot start the match %q", s[:i], s)

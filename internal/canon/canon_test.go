@@ -2,11 +2,10 @@ package canon
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func write(f Form, src string) (string, error) {

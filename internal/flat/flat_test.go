@@ -1,12 +1,12 @@
 package flat_test
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 
 	"receipts/internal/flat"

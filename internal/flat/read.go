@@ -1,11 +1,10 @@
 package flat
 
 import (
+	"encoding/json/jsontext"
 	"math/bits"
 	"reflect"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // lookAhead is how much text must follow the members that Read is given, so that

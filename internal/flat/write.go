@@ -1,12 +1,11 @@
 package flat
 
 import (
+	"encoding/json/jsontext"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Append appends v as one compact object, with map keys sorted. Bad UTF-8

@@ -1,13 +1,12 @@
 package jsontree
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 )
 
 func TestValuesMeanWhatTheirWritersMeant(t *testing.T) {

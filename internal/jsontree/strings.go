@@ -2,13 +2,12 @@ package jsontree
 
 import (
 	"encoding/binary"
+	"encoding/json/jsontext"
 	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // SkipPlain goes on from i, eight bytes at a time, to the first quote or backslash.

@@ -2,10 +2,9 @@ package strictjson
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ErrTooLong is a Stream's error for a token or value past its limit.

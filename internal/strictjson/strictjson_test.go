@@ -2,12 +2,11 @@ package strictjson
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"strings"
 	"testing"
 	"testing/iotest"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 type sample struct {

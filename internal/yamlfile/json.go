@@ -2,9 +2,9 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"gopkg.in/yaml.v3"
 )
 

@@ -86,7 +86,7 @@ func (p *pruner) admit(call *branch) bool {
 func (b *branch) child(name string) *branch {
 	i := slices.IndexFunc(b.Below, func(c *branch) bool { return c.Kind != runtree.Call && c.Name == name })
 	if i < 0 {
-		i, b.Below = len(b.Below), append(b.Below, &branch{Node: runtree.Node{Name: name}})
+		i, b.Below = len(b.Below), append(b.Below, &branch{Name: name})
 	}
 	return b.Below[i]
 }
