@@ -49,9 +49,9 @@ func BenchmarkReplay(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			chain, policy := ingested(b, generate(b, "sandbox.log", c.log)), generate(b, "policy.yaml", servicePolicy)
 			out := filepath.Join(b.TempDir(), "out.yaml")
-			baseline := receipts(b, "verify", chain).time(b)
 			row := func(name string, j job) {
-				record(b, fmt.Sprintf("%s, %d receipts to %s", name, n, c.name), j.time(b), "`verify`", baseline, 3)
+				ours, baseline := sideBySide(b, j, receipts(b, "verify", chain))
+				record(b, fmt.Sprintf("%s, %d receipts to %s", name, n, c.name), ours, "`verify`", baseline, 3)
 			}
 			row("`policy replay`", receipts(b, "policy", "replay", chain, "--policy", policy))
 			row("`tighten --policy`", receipts(b, "tighten", chain, "--policy", policy, "--out", out))
@@ -66,5 +66,6 @@ func BenchmarkTightenGrants(b *testing.B) {
 	grants := generate(b, "grants.yaml", func(w *bufio.Writer) {
 		_, _ = w.WriteString("version: 1\ngrants:\n  - {id: coder, principal: dev, holder: claude-code, operations: ['*'], targets: ['*', 'crm.*'], limits: [{per_action: 1000}]}\n")
 	})
-	record(b, fmt.Sprintf("`tighten --grants`, %d tool calls", n), receipts(b, "tighten", chain, "--grants", grants).time(b), "`verify`", receipts(b, "verify", chain).time(b), 3)
+	ours, baseline := sideBySide(b, receipts(b, "tighten", chain, "--grants", grants), receipts(b, "verify", chain))
+	record(b, fmt.Sprintf("`tighten --grants`, %d tool calls", n), ours, "`verify`", baseline, 3)
 }

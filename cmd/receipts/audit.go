@@ -95,7 +95,7 @@ func (a *app) audit(paths []string, f auditFlags) (*report.Report, error) {
 		}
 		opts.Requests, inputs = &importer.File{Name: f.requests, Data: data}, append(inputs, input)
 	}
-	headroom.Widen()
+	headroom.Widen(64 << 20)
 	defer a.progress("auditing")()
 	r, err := grants.Audit(sources, opts)
 	if err != nil {

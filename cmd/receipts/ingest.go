@@ -70,7 +70,7 @@ func (a *app) ingest(paths []string, f ingestFlags) (summary *ingest.Summary, er
 	f.NoFileDigests = a.format == "text" // which does not show them
 	f.Reading = func(format string) {
 		if format != openshell.Format.Name { // whose logs are read within 64 MB
-			headroom.Widen()
+			headroom.Widen(64 << 20)
 		}
 	}
 	if f.Header.Policy, err = a.optionalDigest(f.policy); err != nil {

@@ -55,7 +55,7 @@ func (s *sandbox) traffic(paths []string, opts replay.Options, policies ...*poli
 		return nil, err
 	}
 	defer s.progress("replaying")()
-	headroom.Widen()
+	headroom.Widen(128 << 20) // nearly all that it allocates stays live
 	opts.NoIdentity, opts.Policies = s.noIdentity, policies
 	return replay.Read(sources, opts)
 }

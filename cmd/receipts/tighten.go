@@ -123,7 +123,7 @@ func (f *tightenFlags) tightenGrants(paths []string) (*tighten.Proposal, error) 
 		return nil, err
 	}
 	f.inputs = append(f.inputs, input)
-	headroom.Widen()
+	headroom.Widen(64 << 20)
 	defer f.progress("auditing")()
 	return tighten.Grants(f.grants, data, sources, f.opts.From, f.opts.Window)
 }

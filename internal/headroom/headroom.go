@@ -16,15 +16,14 @@ import (
 
 const (
 	usual    = 12 << 20 // keeps ingest and verify under 64 MB in all
-	wide     = 64 << 20
 	ceiling  = 128 << 20 // with Cap, unless nearly as much is live
 	smallest = 4 << 20   // Go reckons with no heap below this
 )
 
-var widened atomic.Bool
+var widened atomic.Uint64
 
-// Widen gives more room from the next collection on, to work that leaves much garbage.
-func Widen() { widened.Store(true) }
+// Widen gives so many bytes of room from the next collection on, to work that leaves much garbage.
+func Widen(room uint64) { widened.Store(room) }
 
 var capped atomic.Bool
 
@@ -40,10 +39,7 @@ func init() {
 
 // allow sets the growth for a live heap of the given size, and again after each collection.
 func allow(live uint64) {
-	room := uint64(usual)
-	if widened.Load() {
-		room = wide
-	}
+	room := max(usual, widened.Load())
 	debug.SetGCPercent(max(100, int(100*room/max(live, smallest))))
 	if capped.Load() {
 		debug.SetMemoryLimit(int64(max(ceiling, live+live/4+usual)))
