@@ -65,6 +65,6 @@ func BenchmarkForeignHashed(b *testing.B) {
 		{"a RuntimeVerify audit log", func(w *bufio.Writer) { gen.AuditLog(w, n, nil) }},
 	} {
 		file := generate(b, "hashed.jsonl", format.write)
-		record(b, "`verify`, "+format.name, receipts(b, "verify", file).time(b), "jq -cS .", tool(b, "jq", "-cS", ".", file).time(b), 1.0/3)
+		record(b, "`verify`, "+format.name, receipts(b, "verify", file).time(b), "`jq -cS .`", tool(b, "jq", "-cS", ".", file).time(b), 1.0/3)
 	}
 }

@@ -39,11 +39,12 @@ func attemptBundle(b *testing.B, n int) string {
 func BenchmarkObserveLarge(b *testing.B) {
 	n := scaled(200_000)
 	path := attemptBundle(b, n)
-	ours := receipts(b, "observe", path, "--format", "json").exits(1).time(b) // it is over the example's budget
+	observe := func(path string) job { return receipts(b, "observe", path, "--format", "json").exits(1) } // it is over the example's budget
+	ours, tenth := sideBySide(b, observe(path), observe(attemptBundle(b, n/10)))
 	info, err := os.Stat(path)
 	must(b, err)
 	name := fmt.Sprintf("`observe`, %d records and attempts (%d MB)", n, info.Size()/1e6)
-	record(b, name, ours, "a tenth as many", receipts(b, "observe", attemptBundle(b, n/10), "--format", "json").exits(1).time(b), 12)
+	record(b, name, ours, "a tenth as many", tenth, 12)
 	record(b, "the same", ours, "`jq -c .`", tool(b, "jq", "-c", ".", path).time(b), 0)
 	b.ReportMetric(float64(ours.peak)/float64(info.Size()), "memory/file")
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	usual    = 12 << 20 // keeps ingest and verify under 64 MB in all
+	usual    = 12 << 20  // keeps ingest and verify under 64 MB in all
 	ceiling  = 128 << 20 // with Cap, unless nearly as much is live
 	smallest = 4 << 20   // Go reckons with no heap below this
 )
