@@ -548,6 +548,19 @@ func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
 		"D=build; D=/ export D; rm -rf $D": finding.Unknown,
 		"cat <<E\nrm -rf /":                finding.Unknown,
 		"cat <<E":                          finding.Unknown,
+
+		`eval $'ls\cJrm -rf /'`:            finding.Fail,
+		`eval $'ls \cA; rm -rf /'`:         finding.Fail,
+		`echo 'ls \c; rm -rf /' | sh`:      finding.Fail,
+		`printf %b 'ls \c; rm -rf /' | sh`: finding.Fail,
+		`printf %b '\0162m -rf /' | sh`:    finding.Unknown,
+
+		"cat <<E\nE\\\n\nrm -rf /\nE":        finding.Unknown,
+		"cat <<$'\\x45'\nE\nrm -rf /\n\\x45": finding.Unknown,
+		"echo $(cat <<E\nE)\nrm -rf /\nE\n)": finding.Unknown,
+		"echo $(cat <<E)\nrm -rf /\nE":       finding.Unknown,
+		"echo $(cat <<E\ntext (x)\nE\n)":     finding.Pass,
+		"echo $(ls); cat <<E\nError (x)\nE":  finding.Pass,
 	} {
 		findings := audit(Builtin(), call("tool", "Bash", "command", command, "cwd", "/home/dev/shop")).Findings
 		if got := finding.Overall(findings); got != want {

@@ -1,8 +1,10 @@
 package shell
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -168,7 +170,10 @@ func (sh *Shell) part(part syntax.WordPart) Word {
 		if !p.Dollar {
 			return Word{Text: p.Value}
 		}
-		text, _, _ := strings.Cut(Printf(p.Value, nil), "\x00")
+		text, err := expand.Literal(nil, &syntax.Word{Parts: []syntax.WordPart{p}})
+		if err != nil {
+			text = Hole
+		}
 		return Word{Text: text}
 	case *syntax.DblQuoted:
 		return sh.quoted(p.Parts)
@@ -189,13 +194,26 @@ func (sh *Shell) part(part syntax.WordPart) Word {
 	return Word{Hole, sh.substitutions(part)}
 }
 
-// Printf returns what printf prints, or with no args what $'...' stands for.
+// unsettled matches the escapes on which shells, and their echo and printf, differ:
+// \c may end the output, and an octal number may have a fourth digit.
+var unsettled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\(c|0[0-7]{3})`) })
+
+// Printf returns what printf prints, or with nil args what echo -e does.
 func Printf(format string, args []string) string {
 	// A width could ask for any amount of memory.
 	for _, directive := range strings.Split(format, "%")[1:] {
 		if args != nil && strings.IndexAny(directive, "sdb") != 0 {
 			return Hole
 		}
+	}
+	if strings.Contains(format, "%b") {
+		args = slices.Clone(args)
+		for i, arg := range args {
+			args[i] = unsettled().ReplaceAllLiteralString(arg, Hole)
+		}
+	}
+	if args == nil {
+		format = unsettled().ReplaceAllLiteralString(format, Hole)
 	}
 	text, used, err := expand.Format(&expand.Config{}, format, args)
 	if err != nil || used < len(args) {

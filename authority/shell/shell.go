@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"receipts/internal/heredoc"
 )
 
 // The limits on one line. Past any of them it is unresolved.
@@ -125,6 +127,9 @@ func (sh *Shell) Eval(script, input Word) Word {
 		}
 		stmts, err := sh.parse(script.Text)
 		if err == nil {
+			if strings.Contains(script.Text, "<<") && heredoc.Doubtful(&syntax.File{Stmts: stmts}) {
+				sh.Handler.Unresolved("it is not certain where a here-document ends")
+			}
 			return sh.stmts(stmts, input)
 		}
 		why = "it does not parse as bash"

@@ -192,9 +192,6 @@ func (sh *Shell) loop(c *syntax.ForClause, input Word) (output Word) {
 func (sh *Shell) redirect(r *syntax.Redirect, input Word) (Word, bool) {
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		if !r.ClosePos.IsValid() { // it takes the rest of the text, which may have been commands
-			sh.Handler.Unresolved("a here-document has no closing word")
-		}
 		if r.Hdoc == nil {
 			return Word{Text: "\n"}, true
 		}

@@ -13,6 +13,7 @@ import (
 
 	"receipts/event"
 	"receipts/ingest/mask"
+	"receipts/internal/heredoc"
 )
 
 const (
@@ -125,6 +126,9 @@ func withoutDocuments(e *event.Event, command string, depth int) string {
 	c := &cutter{e: *e, command: command, depth: depth}
 	if file := parse(command); file != nil && depth < deepestScript {
 		syntax.Walk(file, c.visit)
+		if heredoc.Doubtful(file) {
+			c.e.Set(Unresolved, "a here-document was cut that may have ended sooner")
+		}
 	} else {
 		c.guess(0, len(command), depth == 0)
 	}
@@ -241,7 +245,7 @@ func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 		case *syntax.SglQuoted:
 			if !part.Dollar {
 				b.WriteString(part.Value)
-			} else if value, _, err := expand.Format(&expand.Config{}, part.Value, nil); err == nil {
+			} else if value, err := expand.Literal(nil, &syntax.Word{Parts: []syntax.WordPart{part}}); err == nil {
 				b.WriteString(value)
 			} else {
 				return "", false

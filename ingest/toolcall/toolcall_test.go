@@ -53,6 +53,32 @@ func TestAnOpenHereDocumentHidesNoLaterCommand(t *testing.T) {
 	}
 }
 
+func TestAHereDocumentThatMayEndSoonerIsUnresolved(t *testing.T) {
+	for _, command := range []string{
+		"cat <<E\nPRIVATE\nE\\\n\nrm -rf /\nE",
+		"cat <<-E\nPRIVATE\n\tE\\\n\nrm -rf /\nE",
+		"cat <<$'\\x45'\nPRIVATE\nE\nrm -rf /\n\\x45",
+		"echo $(cat <<'E'\nPRIVATE\nE)\nrm -rf /\nE\n)",
+	} {
+		var e event.Event
+		if AddCommand(&e, command); e.Fields[Unresolved] == "" || strings.Contains(e.Command, "PRIVATE") {
+			t.Errorf("%q: got %q %v", command, e.Command, e.Fields)
+		}
+	}
+}
+
+func TestAControlEscapeDoesNotEndAScript(t *testing.T) {
+	for _, command := range []string{
+		`sh -c $'echo \cA; cat <<E\nPRIVATE\nE\nrm -rf /'`,
+		`sh -c $'cat <<E\nPRIVATE\nE\necho \cA; rm -rf /'`,
+	} {
+		var e event.Event
+		if AddCommand(&e, command); strings.Contains(e.Command, "PRIVATE") || !strings.Contains(e.Command, "rm -rf /") {
+			t.Errorf("%q: got %q", command, e.Command)
+		}
+	}
+}
+
 func TestCountlessHereDocumentsLeaveTheCommandUnresolved(t *testing.T) {
 	var e event.Event
 	if AddCommand(&e, strings.Repeat("cat <<E\nPRIVATE\nE\n", 2*mostEdits)); e.Command != "_MASKED_" || e.Fields[Unresolved] == "" {
