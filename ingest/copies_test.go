@@ -121,6 +121,24 @@ func TestACodexForkAddsOnlyItsOwnCalls(t *testing.T) {
 	}
 }
 
+func TestAnotherCodexCallUnderTheSameIDIsKeptWithItsOutcome(t *testing.T) {
+	prefix := "call_" + strings.Repeat("x", 23)
+	for _, other := range []string{`\"pwd\"`, `\"ls\",\"workdir\":\"/etc\"`} {
+		r := newRun(t)
+		logs := []string{rollout("1", prefix, "aA"), strings.Replace(rollout("21", prefix, "aA"), `\"ls\"`, other, 1)}
+		r.append(logs...)
+		got := r.events(func(e *event.Event) string {
+			if e.Call == "" {
+				return ""
+			}
+			return e.Session
+		})
+		if found := r.rederive(logs...); got != "1 1 2 2" || found.Status != finding.Pass {
+			t.Errorf("%s: got %s; %v", other, got, found)
+		}
+	}
+}
+
 func TestAMissingCallDoesNotPassForACopy(t *testing.T) {
 	first, resumed := transcript("1", "aA"), transcript("2", "aAb")
 	for i := range 3 {

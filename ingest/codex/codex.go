@@ -34,7 +34,9 @@ func recognise(head []byte) bool {
 // OpenAI's long random ids can vouch for that: other providers count theirs from 0.
 func copied(e *event.Event) bool {
 	const random = 24
-	e.Time, e.Session, e.Agent, e.Parents, e.Dir = "", "", "", nil, ""
+	if e.Time, e.Agent, e.Parents = "", "", nil; e.Kind == event.Tool {
+		e.Session = "" // an outcome is moved to its call's session if that call is a copy
+	}
 	id, ok := strings.CutPrefix(e.Call, "call_")
 	return ok && len(id) >= random
 }
