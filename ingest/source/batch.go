@@ -45,9 +45,9 @@ func (b *batch) empty(sink func(*event.Event, Delivery) error) (err error) {
 		err = sink(&p.Event, p.Delivery)
 	}
 	clear(b.events)
-	b.events, b.contents = b.events[:0], b.contents[:0]
+	b.events, b.contents, b.bare = b.events[:0], b.contents[:0], event.Event{}
 	if cap(b.contents) > hugeBytes {
-		b.contents, b.bare, b.scratch = nil, event.Event{}, nil
+		b.contents, b.scratch = nil, nil
 	}
 	return err
 }
