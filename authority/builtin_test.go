@@ -547,6 +547,11 @@ func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
 		"echo a # \\\nrm -rf /":            finding.Fail,
 		"D=build; D=/ export D; rm -rf $D": finding.Unknown,
 		"cat <<E\nrm -rf /":                finding.Unknown,
+		`echo '\rm -rf /' | sh`:            finding.Fail,
+		`echo -e -E '\rm -rf /' | sh`:      finding.Fail,
+		`echo -nE 'rm -rf /' | sh`:         finding.Fail,
+		`echo -en 'ls\nrm -rf /' | sh`:     finding.Fail,
+		`rm -rf "$(echo '\x2f')"`:          finding.Unknown,
 		"cat <<E":                          finding.Unknown,
 
 		`eval $'ls\cJrm -rf /'`:            finding.Fail,

@@ -52,14 +52,7 @@ func (c *call) describe() string {
 func (c *call) printer() (string, bool) {
 	switch c.name {
 	case "echo":
-		words := c.args
-		for len(words) > 0 && listed("-n -e -E -ne -en", words[0].Text) {
-			words = words[1:]
-		}
-		if text := shell.Join(words, " ").Text; !strings.Contains(text, `\`) {
-			return text + "\n", true
-		}
-		return shell.Printf(shell.Join(words, " ").Text, nil) + "\n", true
+		return echoed(c.args) + "\n", true
 	case "printf":
 		if len(c.args) == 0 || strings.HasPrefix(c.args[0].Text, "-") {
 			return shell.Hole, true
@@ -113,4 +106,28 @@ func usualName(program string) string {
 		return "wget"
 	}
 	return program
+}
+
+// echoed returns what echo prints. Without -e, Bash leaves an escape as it is and
+// other shells decode it, so the text is then unknown but holds both readings.
+func echoed(words []word) string {
+	decodes := false
+	for ; len(words) > 0 && isEchoFlag(words[0].Text); words = words[1:] {
+		if letters := strings.TrimRight(words[0].Text, "n"); letters != "-" {
+			decodes = strings.HasSuffix(letters, "e")
+		}
+	}
+	text := shell.Join(words, " ").Text
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	decoded := shell.Printf(text, nil)
+	if decodes || decoded == text {
+		return decoded
+	}
+	return strings.Join([]string{shell.Hole, text, decoded, shell.Hole}, "\n")
+}
+
+func isEchoFlag(s string) bool {
+	return len(s) > 1 && s[0] == '-' && strings.Trim(s[1:], "neE") == ""
 }

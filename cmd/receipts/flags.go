@@ -20,7 +20,14 @@ type choice struct {
 }
 
 func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+// Type lists the words, unless that would push all of the help to the right.
+func (c choice) Type() string {
+	if words := strings.Join(c.allowed, "|"); len(words) <= 40 {
+		return words
+	}
+	return "NAME"
+}
 
 func (c choice) Set(s string) error {
 	if !slices.Contains(c.allowed, s) {

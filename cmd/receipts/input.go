@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -80,5 +81,6 @@ func (a *app) sources(paths []string) ([]ingest.Source, error) {
 
 // fromFlag adds --from, for a command that reads logs.
 func fromFlag(cmd *cobra.Command, from *string) {
-	cmd.Flags().Var(choice{from, ingest.FormatNames()}, "from", "the logs' format, if it is not to be recognised")
+	names := ingest.FormatNames()
+	cmd.Flags().Var(choice{from, names}, "from", "the logs' format, if it is not to be recognised: "+strings.Join(names, ", "))
 }
