@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"receipts/internal/automata"
 )
 
 func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
@@ -15,6 +17,18 @@ func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 	p, err := Load("p", []byte(text))
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, e := range p.Endpoints() {
+		budget := new(automata.Budget(1e9))
+		want := slices.DeleteFunc(p.Endpoints(), func(o *Endpoint) bool { return o != e && !o.Host.Overlaps(e.Host, budget) })
+		if got := p.Neighbours(e, budget); !slices.Equal(got, want) {
+			t.Errorf("%v has the neighbours %v, want %v", e, got, want)
+		}
+		for _, o := range want {
+			if o != e && slices.Contains(p.hosts.rivals(e), o) == slices.Contains(p.hosts.rivals(o), e) {
+				t.Errorf("%v and %v are not compared exactly once", e, o)
+			}
+		}
 	}
 	for _, host := range append(strings.Fields("a.com .a.com b.a.com ba.com c.b.a.com b.b.com b.a.com. b.a.cam com b. b.com . a..com"), "") {
 		want := slices.DeleteFunc(p.Endpoints(), func(e *Endpoint) bool { return !e.Host.Match(host) })

@@ -14,44 +14,40 @@ func (p *Policy) conflicts() (problems []Problem) {
 		host string
 		Settings
 	}
-	var groups [][]*Endpoint
-	index, byHost := map[manner]int{}, map[string][]int{} // into groups; wildcards are under "*"
+	var leaders []*Endpoint // the first of each group
+	leaderOf, groups := map[manner]*Endpoint{}, map[*Endpoint][]*Endpoint{}
 	for _, e := range p.Endpoints() {
-		i, known := index[manner{e.Host.Text, e.Settings}]
-		if !known {
-			i, groups = len(groups), append(groups, nil)
-			index[manner{e.Host.Text, e.Settings}] = i
-			host := "*"
-			if e.Exact() {
-				host = e.Host.Text
-			}
-			byHost[host] = append(byHost[host], i)
+		m := manner{e.Host.Text, e.Settings}
+		if leaderOf[m] == nil {
+			leaderOf[m], leaders = e, append(leaders, e)
 		}
-		groups[i] = append(groups[i], e)
+		groups[leaderOf[m]] = append(groups[leaderOf[m]], e)
 	}
-	budget := new(automata.Budget(stepsForConflicts))
-	for i, group := range groups {
-		e := group[0]
-		exact := e.Exact()
-		compare := func(others []int, all bool) {
-			for _, j := range others {
-				o := groups[j][0]
-				if !all && j >= i || e.Settings == o.Settings || exact && !o.Host.Match(e.Host.Text) || automata.Apart(e.Host.Pattern, o.Host.Pattern) {
-					continue
-				}
-				if problem, found := firstConflict(group, groups[j], budget); found && e.Host.Overlaps(o.Host, budget) {
-					problems = append(problems, problem)
-				}
+	hosts, budget := indexHosts(leaders), new(automata.Budget(stepsForConflicts))
+	for _, e := range leaders {
+		for _, o := range hosts.rivals(e) {
+			if e.Settings == o.Settings || automata.Apart(e.Host.Pattern, o.Host.Pattern) {
+				continue
 			}
-		}
-		if compare(byHost["*"], exact); exact {
-			compare(byHost[e.Host.Text], false)
+			if problem, found := firstConflict(groups[e], groups[o], budget); found && e.Host.Overlaps(o.Host, budget) {
+				problems = append(problems, problem)
+			}
 		}
 		if len(problems) >= maxConflicts {
 			break
 		}
 	}
 	return problems
+}
+
+// rivals returns the endpoints to compare e with, so that each pair that may share a host comes once.
+func (x *hostIndex) rivals(e *Endpoint) []*Endpoint {
+	if !e.Exact() {
+		return slices.DeleteFunc(x.near(e), func(o *Endpoint) bool { return o.Exact() || o.order >= e.order })
+	}
+	wild := x.find(nil, e.Host.Text, func(o *Endpoint) bool { return !o.Exact() })
+	same := x.exact[e.Host.Text]
+	return append(wild, same[:slices.Index(same, e)]...)
 }
 
 // maxConflicts keeps the list from growing as the square of the policy.

@@ -46,7 +46,7 @@ type Policy struct {
 	Unmodelled []Unmodelled // outside any endpoint
 
 	exported bool // it came with the header or envelope of "openshell policy get"
-	hosts    hostIndex
+	hosts    *hostIndex
 }
 
 // A Setting is one value. It is empty when the file leaves it out.
@@ -193,13 +193,12 @@ func (p *Policy) WithoutBinaryIdentity() *Policy {
 
 func (p *Policy) index() {
 	slices.SortStableFunc(p.Rules, func(a, b *Rule) int { return cmp.Compare(a.Key, b.Key) })
-	p.hosts = hostIndex{exact: map[string][]*Endpoint{}, wild: map[string][]*Endpoint{}}
 	order := 0
 	for _, r := range p.Rules {
 		for _, e := range r.Endpoints {
 			e.Rule, e.order = r, order
 			order++
-			p.hosts.add(e)
 		}
 	}
+	p.hosts = indexHosts(p.Endpoints())
 }

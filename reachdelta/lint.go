@@ -18,7 +18,7 @@ import (
 // pointless, in the order of the file.
 func Lint(p *policy.Policy) []policy.Problem {
 	problems := p.Lint()
-	l := &shadowFinder{policy: p, endpoints: len(p.Endpoints()), work: newWork(pair[*policy.Policy]{p, p}), explained: map[policy.Place]bool{}, gone: map[*yaml.Node]bool{}}
+	l := &shadowFinder{policy: p, work: newWork(pair[*policy.Policy]{p, p}), explained: map[policy.Place]bool{}, gone: map[*yaml.Node]bool{}}
 	for _, problem := range problems {
 		l.explained[problem.Place] = true
 	}
@@ -40,7 +40,6 @@ func Lint(p *policy.Policy) []policy.Problem {
 // A shadowFinder leaves out one thing at a time, and asks whether any reach changes.
 type shadowFinder struct {
 	policy    *policy.Policy
-	endpoints int // how many it has
 	work      *work
 	explained map[policy.Place]bool // it has a problem already
 	gone      map[*yaml.Node]bool   // found pointless, and left out from then on
@@ -48,9 +47,6 @@ type shadowFinder struct {
 }
 
 func (l *shadowFinder) endpoint(e *policy.Endpoint) {
-	if !e.Exact() {
-		l.work.total -= 64 * automata.Budget(l.endpoints) // it is held to each
-	}
 	near := l.policy.Neighbours(e, &l.work.total)
 	if len(near) > 1 && !l.explained[e.Place] && l.pointless(near, e.Node) {
 		l.problems = append(l.problems, policy.Problem{Code: "shadowed_rule", Place: e.Place,
