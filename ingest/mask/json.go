@@ -39,6 +39,7 @@ type member struct {
 // being JSON.
 func (m *scanner) json(i, depth int) int {
 	var next member
+	var object opened
 	for s := m.s; i < len(s); {
 		switch s[i] {
 		case '"':
@@ -61,12 +62,18 @@ func (m *scanner) json(i, depth int) int {
 				end := m.balanced(i)
 				m.hide(i, end)
 				i, next.secret = end, false
+			} else if depth != 1 || next.paired {
+				depth, i = depth+1, i+1
+			} else if size := m.knownObject(i, &object); size > 0 {
+				i += size
 			} else {
 				depth, i = depth+1, i+1
 			}
 		case '}', ']':
 			if next, depth, i = (member{}), depth-1, i+1; depth <= 0 {
 				return i
+			} else if depth == 1 {
+				m.closeObject(i, &object)
 			}
 		case ',', ' ', '\t', '\r', '\n':
 			i++
@@ -170,6 +177,7 @@ func (m *scanner) item(value literal) bool {
 	if m.at(value.start) != '-' {
 		return m.at(value.start-2) == '[' && strings.EqualFold(m.s[value.start:value.end], "authorization")
 	}
+	m.glances++
 	end, attached := m.secretFlag(value.start)
 	if attached {
 		m.hide(end, value.end)
@@ -179,7 +187,7 @@ func (m *scanner) item(value literal) bool {
 
 // settingRecord reports whether the text is a record of a setting's change.
 func (m *scanner) settingRecord() bool {
-	if !m.settingKnown {
+	if m.glances++; !m.settingKnown {
 		// The first search is the quick one: JSON is full of quotes.
 		m.settingKnown, m.isSetting = true, strings.Contains(m.s, "Setting ") && strings.Contains(m.s, `"Setting `)
 	}

@@ -19,6 +19,8 @@ type scanner struct {
 
 	quotes   *quoting // the shell's state at quotesAt
 	quotesAt int
+
+	glances int // how often a JSON value was judged by text outside it
 }
 
 // Classes of byte.
