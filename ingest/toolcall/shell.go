@@ -84,21 +84,10 @@ func parse(command string) *syntax.File {
 	parser := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(parser)
 	file, err := parser.Parse(strings.NewReader(command), "")
-	if err != nil || leavesDocumentOpen(file) {
+	if err != nil || heredoc.Unclosed(file) {
 		return nil
 	}
 	return file
-}
-
-// leavesDocumentOpen reports a here-document with no closing word. The parser
-// lets it take the rest of the text, which may have been commands.
-func leavesDocumentOpen(file *syntax.File) bool {
-	for n := range syntax.Preorder(file) {
-		if r, ok := n.(*syntax.Redirect); ok && (r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc) && !r.ClosePos.IsValid() {
-			return true
-		}
-	}
-	return false
 }
 
 func mayHoldDocument(s string) bool {

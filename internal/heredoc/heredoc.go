@@ -2,31 +2,51 @@
 package heredoc
 
 import (
+	"iter"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Doubtful reports whether a shell may end a here-document in node sooner than the parser did.
-func Doubtful(node syntax.Node) bool {
-	var outer syntax.Node // the last substitution that is inside no other
-	for n := range syntax.Preorder(node) {
-		switch n := n.(type) {
-		case *syntax.CmdSubst, *syntax.ProcSubst:
-			if !within(outer, n.Pos()) {
-				outer = n
-			}
-		case *syntax.Redirect:
-			if n.Op != syntax.Hdoc && n.Op != syntax.DashHdoc {
-				continue
-			}
-			nested := within(outer, n.Pos())
-			if !n.ClosePos.IsValid() || nested && !within(outer, n.ClosePos) || endsSooner(n, nested) {
-				return true
-			}
+// Unclosed reports whether a here-document in node has no closing word. The parser
+// lets it take the rest of the text, which may have been commands.
+func Unclosed(node syntax.Node) bool {
+	for r := range documents(node) {
+		if !r.ClosePos.IsValid() {
+			return true
 		}
 	}
 	return false
+}
+
+// Doubtful reports whether a shell may end a here-document in node sooner than the parser did.
+func Doubtful(node syntax.Node) bool {
+	for r, outer := range documents(node) {
+		nested := within(outer, r.Pos())
+		if !r.ClosePos.IsValid() || nested && !within(outer, r.ClosePos) || endsSooner(r, nested) {
+			return true
+		}
+	}
+	return false
+}
+
+// documents yields each here-document, with the last substitution so far that is inside no other.
+func documents(node syntax.Node) iter.Seq2[*syntax.Redirect, syntax.Node] {
+	return func(yield func(*syntax.Redirect, syntax.Node) bool) {
+		var outer syntax.Node
+		for n := range syntax.Preorder(node) {
+			switch n := n.(type) {
+			case *syntax.CmdSubst, *syntax.ProcSubst:
+				if !within(outer, n.Pos()) {
+					outer = n
+				}
+			case *syntax.Redirect:
+				if (n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc) && !yield(n, outer) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func within(n syntax.Node, pos syntax.Pos) bool {
