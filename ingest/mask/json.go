@@ -62,13 +62,15 @@ func (m *scanner) json(i, depth int) int {
 				end := m.balanced(i)
 				m.hide(i, end)
 				i, next.secret = end, false
-			} else if depth != 1 || next.paired {
-				depth, i = depth+1, i+1
-			} else if size := m.knownObject(i, &object); size > 0 {
-				i += size
-			} else {
-				depth, i = depth+1, i+1
+				continue
 			}
+			if depth == 1 && !next.paired {
+				if size := m.knownObject(i, &object); size > 0 {
+					i += size
+					continue
+				}
+			}
+			depth, i = depth+1, i+1
 		case '}', ']':
 			if next, depth, i = (member{}), depth-1, i+1; depth <= 0 {
 				return i
