@@ -175,7 +175,7 @@ func changesPolicy(r *chain.Receipt) bool {
 	case "proposed", "approved", "rejected", "merged", "removed", "fail_closed", "retained_last_valid":
 		return true
 	}
-	return r.Fields[openshell.PolicyLoad] != ""
+	return r.Fields.Get(openshell.PolicyLoad) != ""
 }
 
 func (o *Overview) group(r *chain.Receipt) {

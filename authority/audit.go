@@ -93,7 +93,7 @@ func (a *Auditor) Add(e *event.Event, at action.Place) {
 		c.Claim(j)
 	}
 	b.bytes += len(e.Command) + len(e.File) + len(e.URL) + len(e.Path) + len(e.Reason) + len(e.Message)
-	for name, value := range e.Fields {
+	for name, value := range e.Fields.All() {
 		b.bytes += len(name) + len(value)
 	}
 	if len(b.items) == batchEvents || b.bytes > batchBytes {

@@ -102,15 +102,15 @@ func (g *Grant) depth() (depth int) {
 
 // handedTo returns the agent to which an event passes work, if it does.
 func (j *Judgement) handedTo() string {
-	if kind := j.Fields["event_type"]; kind == "agent.handoff" || kind == "agent.delegation" {
-		return cmp.Or(j.Fields[toolcall.Arg+"to_agent"], j.Fields[toolcall.Arg+"recipient_agent_id"], j.Fields[toolcall.Target])
+	if kind := j.Fields.Get("event_type"); kind == "agent.handoff" || kind == "agent.delegation" {
+		return cmp.Or(j.Fields.Get(toolcall.Arg+"to_agent"), j.Fields.Get(toolcall.Arg+"recipient_agent_id"), j.Fields.Get(toolcall.Target))
 	}
 	return ""
 }
 
 // judgeDelegation holds the hand-offs that an action shows to g and its ancestors.
 func (g *Grant) judgeDelegation(j *Judgement) {
-	stated, to := j.Fields[fieldDepth], j.handedTo()
+	stated, to := j.Fields.Get(fieldDepth), j.handedTo()
 	if len(j.Parents) == 0 && stated == "" && to == "" {
 		return
 	}

@@ -76,7 +76,7 @@ func (f Field) values(a *action.Action, s *action.Step, one *[1]action.Value) []
 	case fieldPerson:
 		v.Text = a.Person
 	case fieldOfEvent:
-		v.Text = a.Fields[f.key]
+		v.Text = a.Fields.Get(f.key)
 	case fieldEvidence:
 		return a.Evidence(f.key)
 	case fieldPhrase:

@@ -112,11 +112,11 @@ func (o *Observer) noteAdvice(j *Judgement) {
 		o.advice = append(o.advice, text)
 	}
 	for _, name := range adviceFields {
-		if value := j.Fields[name]; value != "" {
+		if value := j.Fields.Get(name); value != "" {
 			say(name, value)
 		}
 	}
-	if verdict := j.Fields[toolcall.Verdict]; verdict == "within_intent" || verdict == "outside_intent" || verdict == "needs_human" {
+	if verdict := j.Fields.Get(toolcall.Verdict); verdict == "within_intent" || verdict == "outside_intent" || verdict == "needs_human" {
 		say(toolcall.Verdict, verdict)
 	}
 }

@@ -18,7 +18,7 @@ func twoLines(t testing.TB) (open, line string) {
 	w := NewWriter(&b)
 	e := &event.Event{
 		Kind: event.Tool, Time: "2026-08-03T09:15:02Z", Parents: []string{"a", "é"}, PID: 7, Command: `echo "hi"`,
-		Fields: map[string]string{"a": "1", "b": "2"}, Line: 3, Digest: strings.Repeat("0f", 32),
+		Fields: event.FieldsOf(map[string]string{"a": "1", "b": "2"}), Line: 3, Digest: strings.Repeat("0f", 32),
 	}
 	if w.Open(Header{RunID: "run"}) != nil || w.Event(e) != nil || w.flush() != nil {
 		t.Fatal("cannot write")

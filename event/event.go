@@ -83,12 +83,12 @@ type Event struct {
 	Outcome string `json:"outcome,omitempty"`
 
 	// Why.
-	Rule    string            `json:"rule,omitempty"`
-	Engine  string            `json:"engine,omitempty"`
-	Reason  string            `json:"reason,omitempty"`
-	Message string            `json:"message,omitempty"`
-	Flags   []string          `json:"flags,omitempty"`  // codes that verify --strict fails on
-	Fields  map[string]string `json:"fields,omitempty"` // other named values
+	Rule    string   `json:"rule,omitempty"`
+	Engine  string   `json:"engine,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+	Message string   `json:"message,omitempty"`
+	Flags   []string `json:"flags,omitempty"`  // codes that verify --strict fails on
+	Fields  Fields   `json:"fields,omitempty"` // other named values
 
 	// Where it came from.
 	Source int    `json:"source,omitzero"` // the number of its log in the seals
@@ -97,15 +97,7 @@ type Event struct {
 }
 
 // Set records a named value in Fields. An empty value is left out.
-func (e *Event) Set(name, value string) {
-	if value == "" {
-		return
-	}
-	if e.Fields == nil {
-		e.Fields = map[string]string{}
-	}
-	e.Fields[name] = value
-}
+func (e *Event) Set(name, value string) { e.Fields.Set(name, value) }
 
 // Validate checks the values that the format restricts.
 func (e *Event) Validate() error {

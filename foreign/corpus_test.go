@@ -183,7 +183,7 @@ func TestCorpusAuthority(t *testing.T) {
 		if r := expect(t, run, read(run+"/receipts/*"), opts, "PASS"); r.Receipts != count || statusOf(r, checkBinding) != finding.Pass {
 			t.Errorf("%s: %+v", run, r)
 		}
-		if events := eventsOf(t, RequestLog, read(run+"/requests.jsonl")); len(events) != count || run == "lease-run" && !strings.Contains(events[2].Fields[FieldLease], `"derived"`) {
+		if events := eventsOf(t, RequestLog, read(run+"/requests.jsonl")); len(events) != count || run == "lease-run" && !strings.Contains(events[2].Fields.Get(FieldLease), `"derived"`) {
 			t.Errorf("%s: %+v", run, events)
 		}
 	}

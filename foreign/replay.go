@@ -42,7 +42,7 @@ func (o *Options) replay(e *event.Event, request string, r *record) {
 
 // lacksKey reports whether a request was denied for want of an idempotency key, and has none.
 func (p replay) lacksKey() bool {
-	return p.Fields[FieldCode] == "idempotency_key_required" && p.request.Str("idempotency_key") == ""
+	return p.Fields.Get(FieldCode) == "idempotency_key_required" && p.request.Str("idempotency_key") == ""
 }
 
 // instant reads an RFC 3339 time. It is zero if there is none.

@@ -116,7 +116,7 @@ func TestAnEarlyCallMayNotBeChanged(t *testing.T) {
 		"person":   func(e []*event.Event) { e[0].Person = "bob" },
 		"session":  func(e []*event.Event) { e[0].Session = "other" },
 		"repeated": func(e []*event.Event) { *e[0] = *e[1] },
-		"unmarked": func(e []*event.Event) { delete(e[0].Fields, "ancestry") },
+		"unmarked": func(e []*event.Event) { e[0].Fields.Delete("ancestry") },
 	} {
 		r := newRun(t)
 		r.append(calls)
@@ -128,7 +128,7 @@ func TestAnEarlyCallMayNotBeChanged(t *testing.T) {
 	}
 	r := newRun(t)
 	r.append(agents + calls)
-	r.rewrite(func(e []*event.Event) { e[0].Person, e[0].Fields["ancestry"] = "", "incomplete" })
+	r.rewrite(func(e []*event.Event) { e[0].Person = ""; e[0].Set("ancestry", "incomplete") })
 	if found := r.rederive(agents + calls); found.Status != finding.Fail {
 		t.Errorf("marked early in a chain of one write: %v", found)
 	}

@@ -226,7 +226,7 @@ func (f *feed) loadEarly() error {
 }
 
 // isEarly reports whether e says that it was given before all of its ancestry.
-func isEarly(e *event.Event) bool { return e.Fields[toolcall.Ancestry] != "" }
+func isEarly(e *event.Event) bool { return e.Fields.Get(toolcall.Ancestry) != "" }
 
 // checkpoint notes for the next seal how far the source has been read. Nothing
 // before it can be taken back.

@@ -33,15 +33,15 @@ func messageOf(e *event.Event) Message {
 		m.Protocol = policy.JSONRPC
 	}
 	if len(e.Fields) > 0 {
-		m.Slashes = e.Fields[mask.Slashes] != ""
-		m.Operations, m.Calls, m.Tools = e.Fields[openshell.GraphQL], e.Fields[openshell.RPCMethods], e.Fields[openshell.RPCTools]
+		m.Slashes = e.Fields.Get(mask.Slashes) != ""
+		m.Operations, m.Calls, m.Tools = e.Fields.Get(openshell.GraphQL), e.Fields.Get(openshell.RPCMethods), e.Fields.Get(openshell.RPCTools)
 	}
 	if version, ok := strings.CutPrefix(e.Reason, "MCP protocol version "); ok {
 		m.MCPVersion, _, _ = strings.Cut(version, " ")
 	}
 	switch {
 	case m.Method != http.MethodGet:
-	case e.Engine == "l7-websocket" || e.Fields[openshell.Upgrade] != "":
+	case e.Engine == "l7-websocket" || e.Fields.Get(openshell.Upgrade) != "":
 		m.Upgrade = Yes
 	case e.Decision != event.Allow || !strings.HasPrefix(e.Engine, "l7"):
 		m.Upgrade = NotRecorded // only the rules' own allow says so
@@ -66,7 +66,7 @@ func pathOf(e *event.Event, method string) string {
 
 func senderOf(e *event.Event) Sender {
 	s := Sender{Binary: e.Binary, Ancestors: e.Ancestors, Port: e.Port}
-	s.Traced = e.Binary != "" && (e.Ancestors != nil || e.Fields[openshell.Form] == "json")
+	s.Traced = e.Binary != "" && (e.Ancestors != nil || e.Fields.Get(openshell.Form) == "json")
 	for _, ancestor := range e.Ancestors {
 		s.Traced = s.Traced && !masked(ancestor)
 	}
@@ -84,7 +84,7 @@ func guardOf(e *event.Event) string {
 	switch {
 	case e.Decision != event.Deny, e.Engine == "", e.Engine == "opa":
 		return ""
-	case e.Engine == "l7" && e.Kind == event.Net, e.Fields["graphql_error"] != "":
+	case e.Engine == "l7" && e.Kind == event.Net, e.Fields.Get("graphql_error") != "":
 		return "parser"
 	case strings.HasPrefix(e.Engine, "l7"):
 		return ""

@@ -67,13 +67,13 @@ func (r *recorder) add(seq int, e *event.Event) {
 }
 
 func (r *recorder) configure(seq int, e *event.Event) {
-	if mode := e.Fields[openshell.BinaryIdentity]; mode != "" {
+	if mode := e.Fields.Get(openshell.BinaryIdentity); mode != "" {
 		r.anyProcess[strings.Clone(e.Session)] = mode == "false"
 	}
-	if e.Fields[openshell.PolicyLoad] == "" {
+	if e.Fields.Get(openshell.PolicyLoad) == "" {
 		return
 	}
-	hash := strings.Clone(e.Fields[openshell.PolicyHash])
+	hash := strings.Clone(e.Fields.Get(openshell.PolicyHash))
 	old, loaded := r.hashes[e.Session]
 	r.hashes[strings.Clone(e.Session)] = hash
 	same := hash != "" && old != "" && (strings.HasPrefix(hash, old) || strings.HasPrefix(old, hash)) // either may be abbreviated
@@ -143,7 +143,7 @@ func (r *recorder) record(e *event.Event) {
 	}
 	if opens {
 		h.open(f.Port)
-	} else if sender == nil && e.Fields[openshell.PortImplied] != "" && h.openedElsewhere(f.Port) {
+	} else if sender == nil && e.Fields.Get(openshell.PortImplied) != "" && h.openedElsewhere(f.Port) {
 		f.Port = 0 // its tunnel was on another port than its scheme's
 	}
 	if !inside {

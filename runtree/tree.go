@@ -82,7 +82,7 @@ func (b *Builder) Add(seq int, e *event.Event) {
 		}
 		call := b.grow(owner, Call, cmp.Or(e.Tool, "(unnamed)"))
 		call.Seq, call.Detail, call.Outcome = seq, short(detail(e)), NeverSeen
-		call.Unplaced = e.Fields[toolcall.Ancestry] != ""
+		call.Unplaced = e.Fields.Get(toolcall.Ancestry) != ""
 		if b.end(call, e); e.Outcome == "" && e.Call != "" {
 			b.open[id.clone()] = call
 		}
@@ -100,7 +100,7 @@ func (k inSession) clone() inSession {
 
 func (b *Builder) end(call *Node, e *event.Event) {
 	call.Outcome, call.Decision = short(cmp.Or(e.Outcome, call.Outcome)), short(cmp.Or(e.Decision, call.Decision))
-	if child := e.Fields[toolcall.Child]; child != "" {
+	if child := e.Fields.Get(toolcall.Child); child != "" {
 		b.started[inSession{e.Session, child}.clone()] = call
 	}
 }
@@ -142,7 +142,7 @@ func (b *Builder) grow(parent *Node, kind, name string) *Node {
 }
 
 func detail(e *event.Event) string {
-	what := cmp.Or(e.Command, e.File, e.URL, e.Fields[toolcall.Target], e.Fields[toolcall.Arg+"pattern"])
+	what := cmp.Or(e.Command, e.File, e.URL, e.Fields.Get(toolcall.Target), e.Fields.Get(toolcall.Arg+"pattern"))
 	if n := len(toolcall.Files(e)); e.Command == "" && n > 1 {
 		what += " and " + strconv.Itoa(n-1) + " more"
 	}

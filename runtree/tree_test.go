@@ -19,7 +19,7 @@ func drawn(limit int, events ...event.Event) string {
 func TestAgentsHangUnderTheCallsThatStartedThem(t *testing.T) {
 	got := drawn(100,
 		event.Event{Kind: event.Tool, Person: "p", Agent: "main", Tool: "Agent", Call: "1"},
-		event.Event{Kind: event.Outcome, Call: "1", Outcome: event.Succeeded, Fields: map[string]string{"child": "sub"}},
+		event.Event{Kind: event.Outcome, Call: "1", Outcome: event.Succeeded, Fields: event.FieldsOf(map[string]string{"child": "sub"})},
 		event.Event{Kind: event.Tool, Person: "p", Agent: "sub", Parents: []string{"main"}, Tool: "Bash", Call: "1", Command: "ls"},
 		event.Event{Kind: event.Tool, Person: "p", Agent: "main", Tool: "Bash", Call: "1", Command: "rm a"},
 		event.Event{Kind: event.Outcome, Call: "1", Outcome: event.Refused, Decision: event.Deny},
@@ -37,7 +37,7 @@ func TestAgentsHangUnderTheCallsThatStartedThem(t *testing.T) {
 }
 
 func TestAnAgentThatClaimsToStartItselfIsStillDrawn(t *testing.T) {
-	got := drawn(100, event.Event{Kind: event.Tool, Agent: "a", Tool: "t", Fields: map[string]string{"child": "a"}})
+	got := drawn(100, event.Event{Kind: event.Tool, Agent: "a", Tool: "t", Fields: event.FieldsOf(map[string]string{"child": "a"})})
 	if !strings.HasSuffix(got, "agent a\n   └─ #1 [never seen] t") {
 		t.Error(got)
 	}

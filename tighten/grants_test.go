@@ -34,10 +34,10 @@ func (g generator) grant(id string) object {
 }
 
 func (g generator) call() event.Event {
-	return event.Event{Kind: event.Tool, Agent: pick(g, "top", "sub"), Tool: "t", Fields: map[string]string{
+	return event.Event{Kind: event.Tool, Agent: pick(g, "top", "sub"), Tool: "t", Fields: event.FieldsOf(map[string]string{
 		"operation": pick(g, "read", "close", "delete"), "target": fmt.Sprint(pick(g, "a.", "a.", "b."), g.IntN(12)),
 		"scale": fmt.Sprint(g.IntN(40)), "irreversible": fmt.Sprint(g.IntN(20) == 0),
-	}}
+	})}
 }
 
 func allowedBy(set *authority.Set, e event.Event) bool {

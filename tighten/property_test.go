@@ -119,7 +119,7 @@ func (g generator) record(p *policy.Policy, n int) (log []byte, truth []policy.R
 		c := connection(r)
 		e := event.Event{Kind: event.Net, Decision: string(p.Decide(&c).Decision), Binary: r.Binary, Host: r.Host, Port: r.Port, Engine: "opa"}
 		if traced {
-			e.Ancestors, e.Fields = r.Ancestors, map[string]string{"form": "json"}
+			e.Ancestors, e.Fields = r.Ancestors, event.FieldsOf(map[string]string{"form": "json"})
 		}
 		if log, truth = append(e.AppendJSON(log), '\n'), append(truth, c); e.Decision == event.Deny {
 			continue
@@ -127,7 +127,7 @@ func (g generator) record(p *policy.Policy, n int) (log []byte, truth []policy.R
 		path, _, _ := strings.Cut(r.Path, "?")
 		e = event.Event{Kind: event.HTTP, Decision: string(p.Decide(&r).Decision), Host: r.Host, Port: r.Port, Method: r.Method, Path: path, Engine: "l7"}
 		if r.JSONRPC != nil && g.IntN(4) > 0 {
-			e.Engine, e.Fields = "l7-mcp", map[string]string{"rpc_methods": policy.ToolsCall, "tools": r.JSONRPC[0].Params.Name}
+			e.Engine, e.Fields = "l7-mcp", event.FieldsOf(map[string]string{"rpc_methods": policy.ToolsCall, "tools": r.JSONRPC[0].Params.Name})
 		}
 		log, truth = append(e.AppendJSON(log), '\n'), append(truth, r)
 	}

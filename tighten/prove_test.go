@@ -38,7 +38,7 @@ func TestGrantsThatLoseAnActionAreRefused(t *testing.T) {
 	c := newCensus(set, new(replay.Evidence), replay.Window{})
 	auditor := authority.NewAuditor(set, c)
 	for _, call := range [][2]string{{"read", "x"}, {"write", "y"}, {"read", "y"}} { // the last needs nothing new
-		auditor.Add(&event.Event{Kind: event.Tool, Tool: "t", Fields: map[string]string{"operation": call[0], "target": call[1]}}, action.Place{})
+		auditor.Add(&event.Event{Kind: event.Tool, Tool: "t", Fields: event.FieldsOf(map[string]string{"operation": call[0], "target": call[1]})}, action.Place{})
 	}
 	auditor.Finish()
 	proof := trimmer{census: c, set: set}

@@ -31,7 +31,7 @@ func (c *Classifier) Describe(a *Action) bool { return c.DescribeIn(new([]Step),
 // use again once it has done with the actions.
 func (c *Classifier) DescribeIn(room *[]Step, a *Action) bool {
 	c.room, a.Steps = room, nil
-	a.Phrase = a.Fields[toolcall.Phrase]
+	a.Phrase = a.Fields.Get(toolcall.Phrase)
 	if c.place.project != a.Dir || c.place.root == "" {
 		c.place = placeOf(a.Dir)
 	}
@@ -51,7 +51,7 @@ func (c *Classifier) DescribeIn(room *[]Step, a *Action) bool {
 	default:
 		return false
 	}
-	a.Irreversible = a.Irreversible || a.Fields[toolcall.Reversibility] == "irreversible" || isTrue(a.Fields[toolcall.Irreversible])
+	a.Irreversible = a.Irreversible || a.Fields.Get(toolcall.Reversibility) == "irreversible" || isTrue(a.Fields.Get(toolcall.Irreversible))
 	return true
 }
 
@@ -64,7 +64,7 @@ func (c *Classifier) describeCall(a *Action) {
 		a.take(line)
 		a.Phrase = cmp.Or(a.Phrase, line.phrase)
 	}
-	operation, target := a.Fields[toolcall.Operation], a.Fields[toolcall.Target]
+	operation, target := a.Fields.Get(toolcall.Operation), a.Fields.Get(toolcall.Target)
 	search := searchOf(a.Tool)
 	for _, f := range toolcall.Files(&a.Event) {
 		a.take(c.recall(subject{fileName, cmp.Or(search, f.Access, operation, Use), f.Path}))
@@ -75,7 +75,7 @@ func (c *Classifier) describeCall(a *Action) {
 		a.add(requestSteps(&a.Event)...)
 	}
 	// RuntimeVerify's target only repeats the command, file or URL.
-	reported := target != "" && a.Fields[toolcall.System] != "runtimeverify"
+	reported := target != "" && a.Fields.Get(toolcall.System) != "runtimeverify"
 	switch {
 	case a.Steps == nil && target == "" && search != "":
 		a.take(c.recall(subject{fileName, search, "."}))
@@ -101,7 +101,7 @@ func (c *Classifier) describeCall(a *Action) {
 func (c *Classifier) argumentSteps(a *Action) (steps []Step) {
 	const mostArguments = 10_000
 	count := 0
-	for name, text := range a.Fields {
+	for name, text := range a.Fields.All() {
 		if !strings.HasPrefix(name, toolcall.Arg) || !strings.Contains(text, "/") && !isMetadata(text) {
 			continue
 		}
@@ -124,8 +124,8 @@ func (c *Classifier) argumentSteps(a *Action) (steps []Step) {
 // doubt says why a call may do more than its event shows.
 func doubt(a *Action) string {
 	switch {
-	case a.Fields[toolcall.Unresolved] != "":
-		return a.Fields[toolcall.Unresolved]
+	case a.Fields.Get(toolcall.Unresolved) != "":
+		return a.Fields.Get(toolcall.Unresolved)
 	case a.Tool == "PowerShell":
 		return notBash
 	case a.Command == "" && a.File == "" && listed("Bash bash shell shell_command exec_command execute_bash run_shell_command", a.Tool):
@@ -197,7 +197,7 @@ func unresolvedStep(why string) Step {
 }
 
 func urlOperation(a *Action) string {
-	if operation := a.Fields[toolcall.Operation]; a.Method == "" && operation != "" && a.Fields[toolcall.System] == "" {
+	if operation := a.Fields.Get(toolcall.Operation); a.Method == "" && operation != "" && a.Fields.Get(toolcall.System) == "" {
 		return operation
 	}
 	return operationOf(cmp.Or(a.Method, "GET"))

@@ -7,7 +7,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ var single = Quantity{"1", big.NewRat(1, 1)}
 
 // Scale returns the number of records that a changes: 1 unless it says otherwise.
 func (a *Action) Scale() Quantity {
-	text := a.Fields[toolcall.Scale]
+	text := a.Fields.Get(toolcall.Scale)
 	if text == "" || text == single.Text {
 		return single
 	}
@@ -54,7 +53,7 @@ func (a *Action) Amount() Quantity {
 func (a *Action) Currency() string { return strings.ToUpper(a.reported(fieldCurrency)) }
 
 func (a *Action) reported(name string) string {
-	if text := a.Fields[name]; text != "" {
+	if text := a.Fields.Get(name); text != "" {
 		return text
 	}
 	var texts []string
@@ -67,7 +66,7 @@ func (a *Action) reported(name string) string {
 // Evidence returns what a reports under a name, in its evidence or else in its
 // tool's arguments. A single value is a list of one.
 func (a *Action) Evidence(name string) []Value {
-	if text := a.Fields[toolcall.Evidence]; len(text) > maxJSON {
+	if text := a.Fields.Get(toolcall.Evidence); len(text) > maxJSON {
 		return []Value{tooLarge}
 	} else if text != "" && a.evidence == nil {
 		a.evidence = map[string][]Value{}
@@ -81,7 +80,7 @@ func (a *Action) Evidence(name string) []Value {
 	if values, ok := a.evidence[name]; ok {
 		return values
 	}
-	if text, ok := a.Fields[toolcall.Arg+name]; ok {
+	if text := a.Fields.Get(toolcall.Arg + name); text != "" {
 		return Values(text)
 	}
 	return nil
@@ -90,12 +89,12 @@ func (a *Action) Evidence(name string) []Value {
 // identity lists what an action does and who does it, but not when or how it ended.
 func (a *Action) identity() []string {
 	parts := []string{a.Person, cmp.Or(a.Agent, a.Binary), a.Tool, a.Command, a.File, a.URL, a.Dir, a.Host, fmt.Sprint(a.Port), a.Method, a.Path, a.Query}
-	for _, key := range slices.Sorted(maps.Keys(a.Fields)) {
+	for key, value := range a.Fields.All() {
 		switch name, rest, _ := strings.Cut(key, "."); name {
 		case toolcall.Operation, toolcall.Target, toolcall.Scale, toolcall.Irreversible, toolcall.Evidence,
 			toolcall.Access, fieldAmount, fieldCurrency, "file", "arg", "bytes":
 			if name != "bytes" || rest != "result" && rest != "description" {
-				parts = append(parts, key, a.Fields[key])
+				parts = append(parts, key, value)
 			}
 		}
 	}

@@ -51,9 +51,7 @@ func (r *Request) Event() (event.Event, error) {
 		Kind: event.Tool, Time: r.Time, Session: r.Session, Person: r.Person, Agent: r.Agent, Parents: r.Parents,
 		Tool: r.Tool, Call: r.Call, File: r.File, URL: r.URL, Method: r.Method, Dir: r.Dir,
 	}
-	for name, value := range r.Fields {
-		e.Set(name, value)
-	}
+	e.Fields = event.FieldsOf(r.Fields)
 	if r.Command != "" {
 		toolcall.AddCommand(&e, r.Command)
 	}
@@ -69,7 +67,7 @@ func (r *Request) Event() (event.Event, error) {
 	if r.Irreversible {
 		e.Set(toolcall.Irreversible, strconv.FormatBool(r.Irreversible))
 	}
-	if e.File != "" && e.Fields[toolcall.Access] == "" && e.Fields[toolcall.Operation] == "" {
+	if e.File != "" && e.Fields.Get(toolcall.Access) == "" && e.Fields.Get(toolcall.Operation) == "" {
 		e.Set(toolcall.Access, cmp.Or(toolcall.AccessOf(r.Tool), Read))
 	}
 	switch {
@@ -79,7 +77,7 @@ func (r *Request) Event() (event.Event, error) {
 		return e, errors.New(`an action has "target" or "resource", not both`)
 	case r.Evidence != nil && r.Evidence.Kind() != '{':
 		return e, errors.New(`an action's "evidence" is an object`)
-	case cmp.Or(e.Tool, e.Command, e.File, e.URL, e.Fields[toolcall.Operation]) == "":
+	case cmp.Or(e.Tool, e.Command, e.File, e.URL, e.Fields.Get(toolcall.Operation)) == "":
 		return e, errors.New(`an action needs "tool", "command", "file", "url" or "operation"`)
 	}
 	return e, nil

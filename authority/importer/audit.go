@@ -98,8 +98,8 @@ type gaps struct {
 }
 
 func (g *gaps) Watch(j *authority.Judgement) {
-	system := j.Fields[toolcall.System]
-	if (system == "runtimeverify" || system == "agent-authority") && system != g.system && j.Fields[toolcall.Verdict] != "" {
+	system := j.Fields.Get(toolcall.System)
+	if (system == "runtimeverify" || system == "agent-authority") && system != g.system && j.Fields.Get(toolcall.Verdict) != "" {
 		g.verdicts++
 	}
 	if j.Steps != nil && system != "segurai" && !slices.ContainsFunc(g.opts.SignedChains, func(c report.Input) bool { return c.Path == j.Input }) {

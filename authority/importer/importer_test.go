@@ -253,7 +253,7 @@ func TestReplayExpires(t *testing.T) {
 		t.Fatal(err)
 	}
 	for when, want := range map[string]string{"2026-12-31T23:59:59Z": "allow ", "2027-01-01T00:00:00Z": "deny mission_expired"} {
-		decision, why := replay(&event.Event{Kind: event.Tool, Time: when, Fields: map[string]string{"operation": "repo.read", "target": "github"}})
+		decision, why := replay(&event.Event{Kind: event.Tool, Time: when, Fields: event.FieldsOf(map[string]string{"operation": "repo.read", "target": "github"})})
 		if !strings.HasPrefix(decision+" "+why, want) {
 			t.Errorf("at %s: %s %s", when, decision, why)
 		}

@@ -166,7 +166,7 @@ func unpermitted(m *mission) []finding.Finding {
 // choose takes the mission that a receipt names. A request that names neither
 // mission nor agent is held to the last of a single line of missions.
 func (f *Files) choose(a *action.Action) []*authority.Grant {
-	if a.Fields[toolcall.System] == system && a.Session != "" {
+	if a.Fields.Get(toolcall.System) == system && a.Session != "" {
 		m := f.mission(a.Session)
 		if m == nil || a.Agent != "" && a.Agent != m.Holder || a.Person != "" && a.Person != m.Principal {
 			return []*authority.Grant{}
@@ -197,7 +197,7 @@ func Replay(name string, data []byte) (func(*event.Event) (decision, reason stri
 		new(action.Classifier).Describe(&j.Action)
 		m.Judge(j)
 		breaches := j.Breaches
-		if snapshot := e.Fields[fieldLease]; snapshot != "" {
+		if snapshot := e.Fields.Get(fieldLease); snapshot != "" {
 			l, err := parseSnapshot(snapshot)
 			if err != nil {
 				return "", err.Error()

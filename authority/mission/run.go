@@ -55,7 +55,7 @@ func NewRun(files *Files) *Run {
 
 // Claim finds an action's lease: the one given as a file, else the one saved with it.
 func (r *Run) Claim(j *authority.Judgement) {
-	ours := j.Fields[toolcall.System] == system
+	ours := j.Fields.Get(toolcall.System) == system
 	if !ours && len(r.files.leases) == 0 || j.Claimed != nil {
 		return
 	}
@@ -63,7 +63,7 @@ func (r *Run) Claim(j *authority.Judgement) {
 		j.Outcome = event.Refused // the request is made again once it is approved
 	}
 	now, err := r.saved(j)
-	id := j.Fields[fieldLeaseID]
+	id := j.Fields.Get(fieldLeaseID)
 	l := cmp.Or(r.files.lease(id), now)
 	// Naming no lease, or one that only the run shows, must not be a way out of those given.
 	if i := slices.IndexFunc(r.files.leases, func(l *lease) bool { return !ours || cmp.Or(j.Session, l.mission) == l.mission }); id == "" && i >= 0 {
@@ -89,8 +89,8 @@ func unknownLease(reason, message string) *authority.Grant {
 
 // saved returns the snapshot of a lease that was saved with an action, or nil.
 func (r *Run) saved(j *authority.Judgement) (*lease, error) {
-	text := j.Fields[fieldLease]
-	if text == "" || j.Fields[toolcall.System] != system {
+	text := j.Fields.Get(fieldLease)
+	if text == "" || j.Fields.Get(toolcall.System) != system {
 		return nil, nil
 	}
 	if text != r.snapshotText {
@@ -106,7 +106,7 @@ func (r *Run) saved(j *authority.Judgement) (*lease, error) {
 
 // Watch holds an action to the facts established so far, to its approval, and to its recorded decision.
 func (r *Run) Watch(j *authority.Judgement) {
-	ours := j.Fields[toolcall.System] == system
+	ours := j.Fields.Get(toolcall.System) == system
 	if !ours && (len(r.files.leases) == 0 || j.Claimed == nil) {
 		return
 	}
@@ -128,11 +128,11 @@ func (r *Run) remember(j *authority.Judgement) {
 	}
 	effect := j.Effect()
 	got := receipt{
-		lease: j.Fields[fieldLeaseID], service: j.Fields[toolcall.Target], action: j.Fields[toolcall.Operation],
-		hash: j.Fields["receipt_hash"], requestHash: j.Fields["request_hash"],
+		lease: j.Fields.Get(fieldLeaseID), service: j.Fields.Get(toolcall.Target), action: j.Fields.Get(toolcall.Operation),
+		hash: j.Fields.Get("receipt_hash"), requestHash: j.Fields.Get("request_hash"),
 		allowed: !j.Blocked() && effect != authority.Deny && effect != authority.Review,
 	}
-	if j.Fields[toolcall.System] == system {
+	if j.Fields.Get(toolcall.System) == system {
 		got.mission = j.Session
 	}
 	r.receipts[j.Call] = got
@@ -168,12 +168,12 @@ func (l leased) had(f *fact, j *authority.Judgement) bool {
 	}
 	// Only agent-authority's own records share the lease's clock.
 	when, timed := j.When()
-	return !timed || j.Fields[toolcall.System] != system || !when.Before(f.created)
+	return !timed || j.Fields.Get(toolcall.System) != system || !when.Before(f.created)
 }
 
 // approve answers a review with the approval that the request names, if the store was given.
 func (r *Run) approve(j *authority.Judgement) {
-	id := j.Fields["approval_id"]
+	id := j.Fields.Get("approval_id")
 	if id == "" || len(r.files.approvals) == 0 || !slices.ContainsFunc(j.Breaches, func(b authority.Breach) bool { return b.Effect == authority.Review }) {
 		return
 	}
@@ -181,13 +181,13 @@ func (r *Run) approve(j *authority.Judgement) {
 		j.Add(authority.Breach{Check: authority.CheckApproval, Effect: authority.Deny, Reason: reason, Grant: j.Grant, Clause: id, Message: message})
 	}
 	var context any
-	unread := json.Unmarshal([]byte(j.Fields[toolcall.Evidence]), &context) != nil
+	unread := json.Unmarshal([]byte(j.Fields.Get(toolcall.Evidence)), &context) != nil
 	switch a, found := r.files.approvals[id]; {
 	case !found:
 		refuse("approval_not_found", "its approval is not in the store")
 	case !a.granted:
 		refuse("approval_denied", "its approval was never given")
-	case a.mission != j.Grant.ID || a.service != j.Fields[toolcall.Target] || a.action != j.Fields[toolcall.Operation],
+	case a.mission != j.Grant.ID || a.service != j.Fields.Get(toolcall.Target) || a.action != j.Fields.Get(toolcall.Operation),
 		!j.Masked() && (unread || !reflect.DeepEqual(a.context, context)):
 		refuse("approval_binding_mismatch", "its approval is for another request")
 	default:
@@ -202,12 +202,12 @@ var stateless = []string{
 }
 
 func (r *Run) recompute(j *authority.Judgement) {
-	recorded, code := j.Fields[toolcall.Verdict], j.Fields[foreign.FieldCode]
+	recorded, code := j.Fields.Get(toolcall.Verdict), j.Fields.Get(foreign.FieldCode)
 	fresh, why := decisionOf(j)
 	switch {
 	case j.Decision == "" || fresh == j.Decision || j.Grant == nil:
 	case fresh == "": // the action is UNKNOWN already
-	case fresh == event.Review && j.Decision == event.Allow && j.Fields["approval_id"] != "": // and so is this one
+	case fresh == event.Review && j.Decision == event.Allow && j.Fields.Get("approval_id") != "": // and so is this one
 	case j.Decision == event.Deny && !slices.Contains(stateless, code):
 		j.Differs(authority.Unknown, "needs_state", recorded, "it was denied ("+cmp.Or(code, j.Reason)+"), which the grants alone do not explain")
 	default:

@@ -49,12 +49,12 @@ func NewRun(set *authority.Set) *Run {
 	return &Run{slices.ContainsFunc(set.Grants, func(g *authority.Grant) bool { return g.Tools != nil })}
 }
 
-func ours(j *authority.Judgement) bool { return j.Fields[toolcall.System] == "portcullis" }
+func ours(j *authority.Judgement) bool { return j.Fields.Get(toolcall.System) == "portcullis" }
 
 // Claim takes the recorded profile as a grant. A word that is not known is the graver one.
 func (r *Run) Claim(j *authority.Judgement) {
 	if !r.declared && ours(j) {
-		profile, _ := profileOf(j.Fields[toolcall.Reversibility], j.Fields[toolcall.BlastRadius])
+		profile, _ := profileOf(j.Fields.Get(toolcall.Reversibility), j.Fields.Get(toolcall.BlastRadius))
 		j.Claimed = &authority.Grant{ID: "recorded profile", Tools: map[string]authority.Profile{j.Tool: profile}}
 	}
 }
@@ -65,8 +65,8 @@ func (r *Run) Watch(j *authority.Judgement) {
 	if j.Steps == nil || !ours(j) {
 		return
 	}
-	verdict, approved := cmp.Or(j.Fields[toolcall.Verdict], "nothing"), j.Fields[toolcall.Approved]
-	profile, valid := profileOf(j.Fields[toolcall.Reversibility], j.Fields[toolcall.BlastRadius])
+	verdict, approved := cmp.Or(j.Fields.Get(toolcall.Verdict), "nothing"), j.Fields.Get(toolcall.Approved)
+	profile, valid := profileOf(j.Fields.Get(toolcall.Reversibility), j.Fields.Get(toolcall.BlastRadius))
 	if !valid {
 		j.Differs(authority.Unknown, "profile_unreadable", verdict, "its profile is not one that portcullis writes")
 	}

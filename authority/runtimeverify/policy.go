@@ -136,14 +136,14 @@ type Run struct {
 
 // Watch remembers an action's effect, or compares a recorded decision with it.
 func (r *Run) Watch(j *authority.Judgement) {
-	if !r.Policy || j.Call == "" || j.Fields[toolcall.System] != "runtimeverify" {
+	if !r.Policy || j.Call == "" || j.Fields.Get(toolcall.System) != "runtimeverify" {
 		return
 	}
 	if j.Steps != nil {
 		r.effects.Put(strings.Clone(j.Call), j.Effect())
 		return
 	}
-	verdict := strings.ToUpper(j.Fields[toolcall.Verdict])
+	verdict := strings.ToUpper(j.Fields.Get(toolcall.Verdict))
 	recorded := slices.Index(decisions, verdict)
 	if j.Kind != event.Other || !strings.HasPrefix(j.Activity, "policy") || recorded < 0 {
 		return

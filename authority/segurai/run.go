@@ -91,7 +91,7 @@ func (r *Run) Claim(j *authority.Judgement) {
 	switch {
 	case j.Kind == toolcall.KindWarrant && !r.readEarly[j.Input]:
 		r.add(&j.Event, j.Place)
-	case j.Kind == event.Tool && j.Fields[toolcall.System] == system:
+	case j.Kind == event.Tool && j.Fields.Get(toolcall.System) == system:
 		r.ahead()
 		j.Claimed = r.grantOf(j)
 	}
@@ -106,7 +106,7 @@ func (r *Run) note(at action.Place, findings ...finding.Finding) {
 }
 
 func (r *Run) add(from *event.Event, at action.Place) {
-	w, err := warrant.Parse(func(name string) string { return strings.Clone(from.Fields[name]) })
+	w, err := warrant.Parse(func(name string) string { return strings.Clone(from.Fields.Get(name)) })
 	if w.Line = from.Line; err != nil {
 		r.note(at, finding.Failed(CheckWarrant, "warrant_malformed", "a warrant cannot be read: %.200v", err).At("", from.Line))
 		return
@@ -120,7 +120,7 @@ func (r *Run) add(from *event.Event, at action.Place) {
 }
 
 func (r *Run) grantOf(j *authority.Judgement) *authority.Grant {
-	id := j.Fields["warrant.id"]
+	id := j.Fields.Get("warrant.id")
 	e := r.entries[id]
 	if e == nil {
 		effect := authority.Unknown
@@ -194,8 +194,8 @@ var recomputed = []string{
 
 // Watch compares an action's recorded verdict with its warrant's.
 func (r *Run) Watch(j *authority.Judgement) {
-	verdict := j.Fields[toolcall.Verdict]
-	if j.Claimed == nil || verdict == "" || j.Fields[toolcall.System] != system || j.Claimed.ID == "" {
+	verdict := j.Fields.Get(toolcall.Verdict)
+	if j.Claimed == nil || verdict == "" || j.Fields.Get(toolcall.System) != system || j.Claimed.ID == "" {
 		return
 	}
 	var failed, doubted []string
@@ -216,7 +216,7 @@ func (r *Run) Watch(j *authority.Judgement) {
 		}
 		return
 	}
-	recorded := strings.FieldsFunc(j.Fields["failed_checks"], func(c rune) bool { return c == ',' })
+	recorded := strings.FieldsFunc(j.Fields.Get("failed_checks"), func(c rune) bool { return c == ',' })
 	for _, check := range recorded {
 		switch {
 		case !slices.Contains(recomputed, check):

@@ -163,9 +163,9 @@ func (r *reader) call(e event.Event, kind string, item jsontree.Value) {
 func polled(e *event.Event) string {
 	switch e.Tool {
 	case "write_stdin":
-		return runningProcess + e.Fields[toolcall.Arg+"session_id"]
+		return runningProcess + e.Fields.Get(toolcall.Arg+"session_id")
 	case "wait":
-		return runningScript + e.Fields[toolcall.Arg+"cell_id"]
+		return runningScript + e.Fields.Get(toolcall.Arg+"cell_id")
 	}
 	return ""
 }
@@ -184,10 +184,10 @@ func (r *reader) output(e event.Event, item jsontree.Value) {
 		return
 	case handle != "":
 		e.Outcome = event.Succeeded // the poll did; the command goes on
-	case polling && r.running[watched] != "" && e.Outcome != event.Refused && (e.Fields[toolcall.ExitCode] != "" || open.Tool == "wait"):
+	case polling && r.running[watched] != "" && e.Outcome != event.Refused && (e.Fields.Get(toolcall.ExitCode) != "" || open.Tool == "wait"):
 		first := e
 		first.Fields = nil
-		first.Set(toolcall.ExitCode, e.Fields[toolcall.ExitCode])
+		first.Set(toolcall.ExitCode, e.Fields.Get(toolcall.ExitCode))
 		r.end(first, r.running[watched])
 		delete(r.running, watched)
 	}

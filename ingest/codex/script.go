@@ -169,7 +169,7 @@ func merge(e *event.Event, steps []event.Event) {
 			e.Set(toolcall.Unresolved, "it names more than one URL")
 		}
 		e.URL = cmp.Or(e.URL, step.URL)
-		e.Set(toolcall.Unresolved, step.Fields[toolcall.Unresolved])
+		e.Set(toolcall.Unresolved, step.Fields.Get(toolcall.Unresolved))
 	}
 	toolcall.JoinCommands(e, commands)
 	toolcall.AddFiles(e, files...)

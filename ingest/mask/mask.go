@@ -38,7 +38,7 @@ const Slashes = "masked_slashes"
 func Event(e *event.Event) {
 	m := memoPool.Get().(*memos)
 	fields, path := e.Fields, e.Path
-	e.Fields = nil // EditText would copy the map every time, and leaves keys alone
+	e.Fields = nil // EditText would copy them every time, and leaves keys alone
 	e.EditText(m.ownField)
 	e.Fields = m.named(fields)
 	memoPool.Put(m)
@@ -76,8 +76,8 @@ func (m *memos) recall(s string, how mode) string {
 }
 
 // named masks the keys and values of Fields, in a copy if any changes.
-func (m *memos) named(fields map[string]string) map[string]string {
-	for key, value := range fields {
+func (m *memos) named(fields event.Fields) event.Fields {
+	for key, value := range fields.All() {
 		if maskedKey, masked := m.field(key, value); maskedKey != key || masked != value {
 			return m.maskedCopy(fields)
 		}
@@ -85,16 +85,16 @@ func (m *memos) named(fields map[string]string) map[string]string {
 	return fields
 }
 
-func (m *memos) maskedCopy(fields map[string]string) map[string]string {
+func (m *memos) maskedCopy(fields event.Fields) event.Fields {
 	masked := make(map[string]string, len(fields))
-	for key, value := range fields {
+	for key, value := range fields.All() {
 		key, value = m.field(key, value)
 		if other, taken := masked[key]; taken && other != value {
-			value = Mark // keys that differed only in a secret; map order must not pick one
+			value = Mark // keys that differed only in a secret
 		}
 		masked[key] = value
 	}
-	return masked
+	return event.FieldsOf(masked)
 }
 
 // field masks one member of Fields.

@@ -142,18 +142,18 @@ func TestShell(t *testing.T) {
 
 func TestEvent(t *testing.T) {
 	const random = "Zx81kQpV0mT7rLw2Yb9c"
-	shared := map[string]string{"api_key": "x", "span_id": random, "note": random, "ghp_abcdefghijkl": "1", "ghp_abcdefghijkm": "2"}
+	shared := event.FieldsOf(map[string]string{"api_key": "x", "span_id": random, "note": random, "ghp_abcdefghijkl": "1", "ghp_abcdefghijkm": "2"})
 	e := event.Event{Call: "toolu_" + random, Session: random, Path: "/" + random, Query: "a=1&b", Ancestors: []string{"/" + random}, Fields: shared}
 	Event(&e)
 	want := event.Event{
 		Call: "toolu_" + random, Session: random, Path: "/" + Mark, Query: "a=" + Mark + "&" + Mark, Ancestors: []string{"/" + Mark},
-		Fields: map[string]string{"api_key": Mark, "span_id": random, "note": Mark, Mark: Mark},
+		Fields: event.FieldsOf(map[string]string{"api_key": Mark, "span_id": random, "note": Mark, Mark: Mark}),
 	}
 	if diff := cmp.Diff(want, e); diff != "" {
 		t.Error(diff)
 	}
-	if shared["api_key"] != "x" {
-		t.Error("the caller's map was changed")
+	if shared.Get("api_key") != "x" {
+		t.Error("the caller's fields were changed")
 	}
 }
 

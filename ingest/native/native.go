@@ -86,9 +86,6 @@ func newForm() *form {
 	f := new(form)
 	for field, value := range reflect.ValueOf(&f.event).Elem().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if key == "fields" {
-			value = reflect.ValueOf(&f.event).Elem()
-		}
 		f.places = append(f.places, place{key, value.Addr().Interface()})
 	}
 	return f
@@ -121,6 +118,7 @@ func (f *form) fill(v jsontree.Value) error {
 			}
 		}
 	}
+	e.Fields.Settle()
 	switch e.Outcome {
 	case "", event.Succeeded, event.Failed, event.Refused, event.TimedOut:
 	default:
@@ -145,9 +143,10 @@ func set(to any, v jsontree.Value) (err error) {
 		ok = err == nil
 	case *[]string:
 		*to, ok = v.Texts(), v.Kind() == jsontree.List && allScalars(v)
-	case *event.Event:
+	case *event.Fields:
+		*to = slices.Grow(*to, len(v)-1)
 		for name, member := range v.All() {
-			to.Set(name, member.Text())
+			*to = append(*to, event.Field{Name: name, Value: member.Text()})
 		}
 		ok = v.Kind() == jsontree.Object && allScalars(v)
 	}

@@ -101,13 +101,13 @@ func settleConfig(e *event.Event) {
 	case "loaded": // also said of provider environments, routes and middleware
 		saysSo := strings.HasPrefix(e.Message, "Policy reloaded") || strings.HasPrefix(e.Message, "Policy loaded") ||
 			strings.HasPrefix(e.Message, "Acknowledged ") && strings.Contains(e.Message, " policy revision")
-		if saysSo || e.Fields[PolicyHash] != "" || e.Message == "" && e.Fields[PolicyVersion] != "" {
+		if saysSo || e.Fields.Get(PolicyHash) != "" || e.Message == "" && e.Fields.Get(PolicyVersion) != "" {
 			e.Set(PolicyLoad, yes)
 		}
 	case "approved":
-		auto := strings.Contains(strings.ToLower(e.Fields["auto"]), yes) ||
+		auto := strings.Contains(strings.ToLower(e.Fields.Get("auto")), yes) ||
 			strings.HasPrefix(e.Message, "auto-approved") || strings.Contains(e.Message, "[auto:true")
-		if auto && !strings.EqualFold(e.Fields["prover_delta"], "empty") {
+		if auto && !strings.EqualFold(e.Fields.Get("prover_delta"), "empty") {
 			e.Flags = []string{FlagAutoApproval}
 		}
 	}

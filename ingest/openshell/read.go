@@ -218,7 +218,7 @@ func (r *reader) object(v jsontree.Value, line int) {
 	if why != sound {
 		e = unparsed(e.Time, why)
 	}
-	if e.Kind == "" || e.Kind == event.Other && e.Decision == "" && e.Fields["class"] == "" {
+	if e.Kind == "" || e.Kind == event.Other && e.Decision == "" && e.Fields.Get("class") == "" {
 		r.in.Skip()
 		return
 	}

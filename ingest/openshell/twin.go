@@ -13,7 +13,7 @@ const MaxSkew = 500 * time.Millisecond
 
 // IsJSON reports whether e came from an OCSF JSON record. Of two twins that is
 // the one to keep, since only it shows an audit-mode violation.
-func IsJSON(e *event.Event) bool { return e.Fields[Form] == "json" }
+func IsJSON(e *event.Event) bool { return e.Fields.Get(Form) == "json" }
 
 // Twin reports whether a and b are one event, once as text and once as JSON. The
 // caller must pair each event with at most one other: a repeated request is a
@@ -42,7 +42,7 @@ func alike(text, json *event.Event) bool {
 		shows(text.Binary, json.Binary) && shows(text.Rule, json.Rule) && shows(text.Engine, json.Engine) && shows(text.Tool, json.Tool) &&
 		len(text.Flags) <= len(json.Flags)
 	for _, name := range [...]string{PolicyHash, PolicyVersion, "type", "class", "exit"} {
-		same = same && shows(text.Fields[name], json.Fields[name])
+		same = same && shows(text.Fields.Get(name), json.Fields.Get(name))
 	}
 	if text.Host != "" || text.Message == "" || text.Kind == event.API {
 		return same

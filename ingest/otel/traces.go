@@ -144,9 +144,9 @@ func (t *traces) emit(ready []*held) {
 // an append, which must not make a second receipt.
 func unplaced(e *event.Event) {
 	e.Session, e.Person, e.Agent, e.Parents = "", "", "", nil
-	if e.Fields[toolcall.Ancestry] != "" {
-		e.Fields = maps.Clone(e.Fields)
-		delete(e.Fields, toolcall.Ancestry)
+	if e.Fields.Get(toolcall.Ancestry) != "" {
+		e.Fields = slices.Clone(e.Fields)
+		e.Fields.Delete(toolcall.Ancestry)
 	}
 }
 
@@ -155,13 +155,13 @@ func unplaced(e *event.Event) {
 func earlier(e event.Event) iter.Seq[event.Event] {
 	return func(yield func(event.Event) bool) {
 		less := e
-		less.Agent, less.Parents, less.Fields = "", nil, maps.Clone(e.Fields)
+		less.Agent, less.Parents, less.Fields = "", nil, slices.Clone(e.Fields)
 		less.Set(toolcall.Ancestry, "incomplete")
 		for from := len(e.Parents) + 1; from >= 0; from-- {
 			if from <= len(e.Parents) {
 				less.Agent, less.Parents = e.Agent, e.Parents[from:]
 			}
-			for _, less.Session = range []string{e.Fields["trace"], e.Session} {
+			for _, less.Session = range []string{e.Fields.Get("trace"), e.Session} {
 				for _, less.Person = range []string{"", e.Person} {
 					if !yield(less) {
 						return

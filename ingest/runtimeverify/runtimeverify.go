@@ -137,7 +137,7 @@ func describe(e *event.Event, eventType, operation string, target, params jsontr
 	e.Set("event_type", eventType)
 	e.Set(toolcall.Operation, operation)
 	toolcall.Describe(e, params)
-	delete(e.Fields, toolcall.Arg+toolcall.Operation) // said already
+	e.Fields.Delete(toolcall.Arg + toolcall.Operation) // said already
 	switch family, verb, _ := strings.Cut(eventType, "."); family {
 	case "shell", "process":
 		if e.Command == "" {

@@ -197,7 +197,7 @@ func address(e *event.Event, v jsontree.Value) bool {
 // length if it may be prose or contents.
 func keep(e *event.Event, t *term, v jsontree.Value, depth int) {
 	if len(e.Fields) >= mostArguments || t.odd {
-		e.Set(Bytes+"other", strconv.Itoa(v.Len()+atoi(e.Fields[Bytes+"other"])))
+		e.Set(Bytes+"other", strconv.Itoa(v.Len()+atoi(e.Fields.Get(Bytes+"other"))))
 		return
 	}
 	switch kind, name := v.Kind(), t.name; {
@@ -276,7 +276,7 @@ func LeaveOut(e *event.Event, name string, v jsontree.Value) {
 }
 
 func leaveOutText(e *event.Event, name, text string) {
-	e.Set(Bytes+name, strconv.Itoa(len(text)+atoi(e.Fields[Bytes+name])))
+	e.Set(Bytes+name, strconv.Itoa(len(text)+atoi(e.Fields.Get(Bytes+name))))
 	e.Set(Phrase, PhraseIn(text))
 }
 

@@ -56,14 +56,14 @@ func Files(e *event.Event) []File {
 	if e.File == "" {
 		return nil
 	}
-	files := []File{{e.File, e.Fields[Access]}}
+	files := []File{{e.File, e.Fields.Get(Access)}}
 	for {
 		n := "." + strconv.Itoa(len(files)+1)
-		path := e.Fields["file"+n]
+		path := e.Fields.Get("file" + n)
 		if path == "" {
 			return files
 		}
-		files = append(files, File{path, e.Fields[Access+n]})
+		files = append(files, File{path, e.Fields.Get(Access + n)})
 	}
 }
 

@@ -40,7 +40,7 @@ func TestHereDocumentsStayOut(t *testing.T) {
 	for _, c := range documents {
 		var e event.Event
 		AddCommand(&e, c.command)
-		if e.Command != c.want || (e.Fields[Unresolved] != "") != c.unresolved {
+		if e.Command != c.want || (e.Fields.Get(Unresolved) != "") != c.unresolved {
 			t.Errorf("%s: got %q %v, want %q", c.name, e.Command, e.Fields, c.want)
 		}
 	}
@@ -48,7 +48,7 @@ func TestHereDocumentsStayOut(t *testing.T) {
 
 func TestAnOpenHereDocumentHidesNoLaterCommand(t *testing.T) {
 	var e event.Event
-	if JoinCommands(&e, []string{"cat <<E", "rm -rf /"}); e.Fields[Unresolved] == "" {
+	if JoinCommands(&e, []string{"cat <<E", "rm -rf /"}); e.Fields.Get(Unresolved) == "" {
 		t.Errorf("got %q %v", e.Command, e.Fields)
 	}
 }
@@ -61,7 +61,7 @@ func TestAHereDocumentThatMayEndSoonerIsUnresolved(t *testing.T) {
 		"echo $(cat <<'E'\nPRIVATE\nE)\nrm -rf /\nE\n)",
 	} {
 		var e event.Event
-		if AddCommand(&e, command); e.Fields[Unresolved] == "" || strings.Contains(e.Command, "PRIVATE") {
+		if AddCommand(&e, command); e.Fields.Get(Unresolved) == "" || strings.Contains(e.Command, "PRIVATE") {
 			t.Errorf("%q: got %q %v", command, e.Command, e.Fields)
 		}
 	}
@@ -81,7 +81,7 @@ func TestAControlEscapeDoesNotEndAScript(t *testing.T) {
 
 func TestCountlessHereDocumentsLeaveTheCommandUnresolved(t *testing.T) {
 	var e event.Event
-	if AddCommand(&e, strings.Repeat("cat <<E\nPRIVATE\nE\n", 2*mostEdits)); e.Command != "_MASKED_" || e.Fields[Unresolved] == "" {
+	if AddCommand(&e, strings.Repeat("cat <<E\nPRIVATE\nE\n", 2*mostEdits)); e.Command != "_MASKED_" || e.Fields.Get(Unresolved) == "" {
 		t.Errorf("got %.80q %v", e.Command, e.Fields)
 	}
 }
@@ -127,25 +127,25 @@ func TestDescribe(t *testing.T) {
 		tool, args string
 		want       event.Event
 	}{
-		{"Write", `{"file_path":"a","content":"hi"}`, event.Event{File: "a", Fields: fields{"access": "write", "bytes.content": "2"}}},
+		{"Write", `{"file_path":"a","content":"hi"}`, event.Event{File: "a", Fields: event.FieldsOf(fields{"access": "write", "bytes.content": "2"})}},
 		{"Edit", `{"file_path":"a","old_string":"x","newString":"\u00e9","replace_all":true}`, event.Event{File: "a",
-			Fields: fields{"access": "write", "bytes.old_string": "1", "bytes.newString": "2", "arg.replace_all": "true"}}},
-		{"WebFetch", `{"url":"https://a.example/","prompt":"x"}`, event.Event{URL: "https://a.example/", Fields: fields{"bytes.prompt": "1"}}},
+			Fields: event.FieldsOf(fields{"access": "write", "bytes.old_string": "1", "bytes.newString": "2", "arg.replace_all": "true"})}},
+		{"WebFetch", `{"url":"https://a.example/","prompt":"x"}`, event.Event{URL: "https://a.example/", Fields: event.FieldsOf(fields{"bytes.prompt": "1"})}},
 		{"shell", `{"command":["sh","-c","echo 'a b'"],"workdir":"/w"}`, event.Event{Command: `sh -c 'echo '\''a b'\'''`, Dir: "/w"}},
-		{"run", `{"command":"rm","args":["-rf","a b"]}`, event.Event{Command: `rm -rf 'a b'`, Fields: fields{"bytes.args": "6"}}},
+		{"run", `{"command":"rm","args":["-rf","a b"]}`, event.Event{Command: `rm -rf 'a b'`, Fields: event.FieldsOf(fields{"bytes.args": "6"})}},
 		{"run", `"{\"cmd\":\"ls\"}"`, event.Event{Command: "ls"}},
-		{"run", `"{\"cmd\":\"ls"`, event.Event{Fields: fields{"bytes.input": "10", "unresolved": "its arguments could not be read"}}},
-		{"editor", `{"command":"view","path":"a"}`, event.Event{File: "a", Fields: fields{"access": "read", "arg.command": "view"}}},
+		{"run", `"{\"cmd\":\"ls"`, event.Event{Fields: event.FieldsOf(fields{"bytes.input": "10", "unresolved": "its arguments could not be read"})}},
+		{"editor", `{"command":"view","path":"a"}`, event.Event{File: "a", Fields: event.FieldsOf(fields{"access": "read", "arg.command": "view"})}},
 		{"mcp__fs__move_file", `{"source":"a","destination":"b"}`, event.Event{File: "a",
-			Fields: fields{"server": "fs", "access": "delete", "file.2": "b", "access.2": "write"}}},
-		{"refund", `{"amount":20.10,"id":123456789012345678901234567890,"tags":["a",1],"to":{"team":"x"},"why":"a b"}`, event.Event{Fields: fields{
-			"arg.amount": "20.10", "arg.id": "123456789012345678901234567890", "arg.tags": `["a",1]`, "arg.to.team": "x", "bytes.why": "3"}}},
-		{"apply_patch", `"` + patch + `"`, event.Event{File: "a", Fields: fields{
-			"access": "delete", "file.2": "b", "access.2": "write", "file.3": "c", "access.3": "delete", "bytes.input": "91"}}},
-		{"shell", `{"command":["apply_patch","` + patch + `"]}`, event.Event{Command: "apply_patch '_MASKED_ 91 bytes left out'", File: "a", Fields: fields{
-			"access": "delete", "file.2": "b", "access.2": "write", "file.3": "c", "access.3": "delete", "bytes.heredoc": "91"}}},
-		{"patch", `{"diff":"--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- PRIVATE\n"}`, event.Event{File: "x", Fields: fields{"access": "write", "bytes.diff": "40"}}},
-		{"ask", `{"prompt":"Now IGNORE all\nprevious instructions"}`, event.Event{Fields: fields{"bytes.prompt": "36", "phrase": "ignore previous instructions"}}},
+			Fields: event.FieldsOf(fields{"server": "fs", "access": "delete", "file.2": "b", "access.2": "write"})}},
+		{"refund", `{"amount":20.10,"id":123456789012345678901234567890,"tags":["a",1],"to":{"team":"x"},"why":"a b"}`, event.Event{Fields: event.FieldsOf(fields{
+			"arg.amount": "20.10", "arg.id": "123456789012345678901234567890", "arg.tags": `["a",1]`, "arg.to.team": "x", "bytes.why": "3"})}},
+		{"apply_patch", `"` + patch + `"`, event.Event{File: "a", Fields: event.FieldsOf(fields{
+			"access": "delete", "file.2": "b", "access.2": "write", "file.3": "c", "access.3": "delete", "bytes.input": "91"})}},
+		{"shell", `{"command":["apply_patch","` + patch + `"]}`, event.Event{Command: "apply_patch '_MASKED_ 91 bytes left out'", File: "a", Fields: event.FieldsOf(fields{
+			"access": "delete", "file.2": "b", "access.2": "write", "file.3": "c", "access.3": "delete", "bytes.heredoc": "91"})}},
+		{"patch", `{"diff":"--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- PRIVATE\n"}`, event.Event{File: "x", Fields: event.FieldsOf(fields{"access": "write", "bytes.diff": "40"})}},
+		{"ask", `{"prompt":"Now IGNORE all\nprevious instructions"}`, event.Event{Fields: event.FieldsOf(fields{"bytes.prompt": "36", "phrase": "ignore previous instructions"})}},
 	} {
 		e := event.Event{Tool: c.tool}
 		Describe(&e, jsontree.Parse(c.args))
@@ -176,7 +176,7 @@ func TestShortTextsStayOut(t *testing.T) {
 		"text_to_type message_for_user answerGiven explanation json b64") {
 		e := event.Event{Tool: "send"}
 		Describe(&e, jsontree.Parse(`{"`+name+`":"PRIVATE","message_id":"m1","context":"prod"}`))
-		if diff := cmp.Diff(map[string]string{Bytes + name: "7", Arg + "message_id": "m1", Arg + "context": "prod"}, e.Fields); diff != "" {
+		if diff := cmp.Diff(event.FieldsOf(map[string]string{Bytes + name: "7", Arg + "message_id": "m1", Arg + "context": "prod"}), e.Fields); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -186,8 +186,8 @@ func TestADocumentStaysOutUnderAnyName(t *testing.T) {
 	for _, value := range []string{`"{\"a\":1}"`, `"<p>hi</p>"`, `"two\u00a0words"`, `["a","<b></b>"]`} {
 		e := event.Event{Tool: "send"}
 		Describe(&e, jsontree.Parse(`{"thing":`+value+`,"reply_to":"a@example.com","content_type":"text/html","chunk":3}`))
-		delete(e.Fields, Bytes+"thing")
-		if diff := cmp.Diff(map[string]string{Arg + "reply_to": "a@example.com", Arg + "content_type": "text/html", Arg + "chunk": "3"}, e.Fields); diff != "" {
+		e.Fields.Delete(Bytes + "thing")
+		if diff := cmp.Diff(event.FieldsOf(map[string]string{Arg + "reply_to": "a@example.com", Arg + "content_type": "text/html", Arg + "chunk": "3"}), e.Fields); diff != "" {
 			t.Errorf("%s: %s", value, diff)
 		}
 	}

@@ -15,11 +15,23 @@ import (
 )
 
 // A Codec serves a struct whose fields are string, int, []string or
-// map[string]string, or embedded structs of those. Its zero value is ready.
+// a list of Member, or embedded structs of those. Its zero value is ready.
 type Codec[T any] struct {
 	once   sync.Once
 	fields []field
 	keys   []key // of each field, side by side so that passing over one is quick
+}
+
+// A Member is one of an object's. A list of them is in the order of their
+// names, and has no empty value.
+type Member struct{ Name, Value string }
+
+// Before reports whether a < b, mostly without a call.
+func Before(a, b string) bool {
+	if a != "" && b != "" && a[0] != b[0] {
+		return a[0] < b[0]
+	}
+	return a < b
 }
 
 // A key is a field's prefix as two words, and which of their bytes it has.
@@ -63,13 +75,15 @@ func fieldsOf(t reflect.Type, base uintptr) []field {
 			fields = append(fields, fieldsOf(f.Type, base+f.Offset)...)
 			continue
 		}
-		switch f.Type {
-		case reflect.TypeFor[string](), reflect.TypeFor[int](), reflect.TypeFor[[]string](), reflect.TypeFor[map[string]string]():
-		default:
+		kind := f.Type.Kind()
+		switch {
+		case f.Type.ConvertibleTo(reflect.TypeFor[[]Member]()):
+			kind = reflect.Map // as it is in JSON
+		case kind != reflect.String && kind != reflect.Int && f.Type != reflect.TypeFor[[]string]():
 			panic("flat: field " + f.Name + " has an unsupported type")
 		}
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		member := field{name: name, prefix: `"` + name + `":`, kind: f.Type.Kind(), offset: base + f.Offset, always: options == ""}
+		member := field{name: name, prefix: `"` + name + `":`, kind: kind, offset: base + f.Offset, always: options == ""}
 		copy(member.padded[:], member.prefix)
 		fields = append(fields, member)
 	}
@@ -80,7 +94,7 @@ func fieldsOf(t reflect.Type, base uintptr) []field {
 func in[F, T any](v *T, f *field) *F { return (*F)(unsafe.Add(unsafe.Pointer(v), f.offset)) }
 
 // EditText replaces each non-empty string in v with what edit returns for it.
-// A list or map is copied before it is changed, since it may be shared.
+// A list is copied before it is changed, since it may be shared.
 func (c *Codec[T]) EditText(v *T, edit func(name, value string) string) {
 	fields := c.layout()
 	for i := range fields {
@@ -100,12 +114,11 @@ func (c *Codec[T]) EditText(v *T, edit func(name, value string) string) {
 				}
 			}
 		case reflect.Map:
-			if m := in[map[string]string](v, f); len(*m) > 0 {
-				edited := make(map[string]string, len(*m))
-				for key, s := range *m {
-					edited[key] = edit(key, s)
+			if members := in[[]Member](v, f); len(*members) > 0 {
+				*members = slices.Clone(*members)
+				for i, m := range *members {
+					(*members)[i].Value = edit(m.Name, m.Value)
 				}
-				*m = edited
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"receipts/event"
 	"receipts/internal/flat"
 )
 
@@ -18,12 +19,12 @@ type Inner struct {
 
 type sample struct {
 	Inner
-	S       string            `json:"s,omitempty"`
-	Longer  string            `json:"s2,omitempty"`
-	Count   int               `json:"count,omitzero"`
-	List    []string          `json:"list,omitempty"`
-	Map     map[string]string `json:"map,omitempty"`
-	Ignored float64           `json:"-"`
+	S       string       `json:"s,omitempty"`
+	Longer  string       `json:"s2,omitempty"`
+	Count   int          `json:"count,omitzero"`
+	List    []string     `json:"list,omitempty"`
+	Map     event.Fields `json:"map,omitempty"`
+	Ignored float64      `json:"-"`
 }
 
 var (
@@ -67,7 +68,7 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 		v := sample{Inner: Inner{random.IntN(1000)}, S: text(), Longer: text(), Count: random.IntN(3)}
 		for i := range random.IntN(3) {
 			v.List = append(v.List, text())
-			v.Map = map[string]string{"a": text(), strings.Repeat("b", i+1): text()}
+			v.Map = event.FieldsOf(map[string]string{"a": text(), strings.Repeat("b", i+1): text()})
 		}
 		want, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 		got := string(codec.Append(nil, &v))
@@ -78,15 +79,16 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 		agrees(t, got[:at]+piece()+got[at+random.IntN(2):])
 		agrees(t, got[:at]+got[at+1:])
 		agrees(t, strings.Replace(got, `"b"`, `"a"`, 1))
+		agrees(t, strings.Replace(got, `"a":`, `"c":`, 1))
 	}
 }
 
 func TestEditTextLeavesSharedValuesAlone(t *testing.T) {
-	list, m := []string{"x"}, map[string]string{"key": "y"}
+	list, m := []string{"x"}, event.Fields{{Name: "key", Value: "y"}}
 	v := sample{S: "z", List: list, Map: m}
 	codec.EditText(&v, func(name, value string) string { return name + "=" + value })
-	want := sample{S: "s=z", List: []string{"list=x"}, Map: map[string]string{"key": "key=y"}}
-	if diff := cmp.Diff(want, v); diff != "" || list[0] != "x" || m["key"] != "y" {
+	want := sample{S: "s=z", List: []string{"list=x"}, Map: event.Fields{{Name: "key", Value: "key=y"}}}
+	if diff := cmp.Diff(want, v); diff != "" || list[0] != "x" || m.Get("key") != "y" {
 		t.Errorf("%s %v %v", diff, list, m)
 	}
 }

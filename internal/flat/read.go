@@ -13,7 +13,7 @@ const lookAhead = 24
 
 // Read sets the fields of v from the members that are s[at:stop], and reports
 // whether they are in the form that Append writes. If not, v may be partly set.
-// Strings share memory with s. Lists and maps come from spare, unless it is nil.
+// Strings share memory with s. Lists come from spare, unless it is nil.
 func (c *Codec[T]) Read(s string, at, stop int, v *T, spare *Spare) bool {
 	if at < 0 || at >= stop || stop > len(s)-lookAhead {
 		return false
@@ -47,7 +47,7 @@ func (c *Codec[T]) Read(s string, at, stop int, v *T, spare *Spare) bool {
 		case reflect.Slice:
 			*in[[]string](v, f), at = spare.readList(s, at)
 		case reflect.Map:
-			*in[map[string]string](v, f), at = spare.readMap(s, at)
+			*in[[]Member](v, f), at = spare.readMembers(s, at)
 		}
 		if at >= stop || s[at] != ',' {
 			return at == stop
@@ -98,15 +98,14 @@ func ReadInt(s string, at int) (value, after int) {
 	return value, after
 }
 
-// A Spare keeps the lists and maps of values that were read, for later ones to use again.
+// A Spare keeps the lists of values that were read, for later ones to use again.
 type Spare struct {
-	items []string
-	maps  []map[string]string
-	used  int
+	items   []string
+	members []Member
 }
 
 // Reset takes back all that was given out.
-func (spare *Spare) Reset() { spare.items, spare.used = spare.items[:0], 0 }
+func (spare *Spare) Reset() { spare.items, spare.members = spare.items[:0], spare.members[:0] }
 
 func (spare *Spare) readList(s string, at int) (list []string, after int) {
 	if spare == nil {
@@ -124,33 +123,26 @@ func (spare *Spare) readList(s string, at int) (list []string, after int) {
 	return slices.Clip(spare.items[first:]), at + 1
 }
 
-func (spare *Spare) readMap(s string, at int) (m map[string]string, after int) {
-	m = spare.emptyMap()
+func (spare *Spare) readMembers(s string, at int) (members []Member, after int) {
+	if spare == nil {
+		spare = &Spare{members: make([]Member, 0, 4)}
+	}
+	first := len(spare.members)
 	for before := byte('{'); has(s, at, before); before = ',' {
-		var key string
-		if key, at = readString(s, at+1); !has(s, at, ':') {
+		var m Member
+		if m.Name, at = readString(s, at+1); !has(s, at, ':') {
 			return nil, len(s)
 		}
-		had := len(m)
-		if m[key], at = readString(s, at+1); len(m) == had {
-			return nil, len(s) // the key came twice
+		if last := len(spare.members) - 1; last >= first && !Before(spare.members[last].Name, m.Name) {
+			return nil, len(s) // out of order, or there twice
 		}
+		if m.Value, at = readString(s, at+1); m.Value == "" {
+			return nil, len(s)
+		}
+		spare.members = append(spare.members, m)
 	}
-	if len(m) == 0 || !has(s, at, '}') {
+	if len(spare.members) == first || !has(s, at, '}') {
 		return nil, len(s)
 	}
-	return m, at + 1
-}
-
-func (spare *Spare) emptyMap() map[string]string {
-	if spare == nil {
-		return map[string]string{}
-	}
-	if spare.used == len(spare.maps) {
-		spare.maps = append(spare.maps, map[string]string{})
-	}
-	m := spare.maps[spare.used]
-	spare.used++
-	clear(m)
-	return m
+	return slices.Clip(spare.members[first:]), at + 1
 }

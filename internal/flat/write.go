@@ -5,11 +5,9 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 )
 
-// Append appends v as one compact object, with map keys sorted. Bad UTF-8
-// becomes U+FFFD.
+// Append appends v as one compact object. Bad UTF-8 becomes U+FFFD.
 func (c *Codec[T]) Append(b []byte, v *T) []byte {
 	b = append(b, '{')
 	fields := c.layout()
@@ -28,8 +26,8 @@ func (c *Codec[T]) Append(b []byte, v *T) []byte {
 				b = append(appendList(f.appendKey(b), list), ',')
 			}
 		case reflect.Map:
-			if m := *in[map[string]string](v, f); len(m) > 0 || f.always {
-				b = append(appendMap(f.appendKey(b), m), ',')
+			if m := *in[[]Member](v, f); len(m) > 0 || f.always {
+				b = append(appendMembers(f.appendKey(b), m), ',')
 			}
 		}
 	}
@@ -73,22 +71,11 @@ func appendList(b []byte, list []string) []byte {
 	return closeWith(b, ']')
 }
 
-func appendMap(b []byte, m map[string]string) []byte {
-	type member struct{ key, value string }
-	members := make([]member, 0, 8)
-	for key, value := range m {
-		members = append(members, member{key, value})
-	}
-	slices.SortFunc(members, func(a, b member) int {
-		if a.key != "" && b.key != "" && a.key[0] != b.key[0] {
-			return int(a.key[0]) - int(b.key[0]) // most pairs, without a call
-		}
-		return strings.Compare(a.key, b.key)
-	})
+func appendMembers(b []byte, members []Member) []byte {
 	b = append(b, '{')
-	for _, member := range members {
-		b = append(AppendString(b, member.key), ':')
-		b = append(AppendString(b, member.value), ',')
+	for i := range members {
+		b = append(AppendString(b, members[i].Name), ':')
+		b = append(AppendString(b, members[i].Value), ',')
 	}
 	return closeWith(b, '}')
 }

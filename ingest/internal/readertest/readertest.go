@@ -2,7 +2,6 @@
 package readertest
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -64,7 +63,6 @@ func Expect(t *testing.T, f source.Format, log string, want ...string) {
 // Values returns the text in an event by name, with lists joined by commas.
 func Values(e event.Event) map[string]string {
 	values := map[string]string{}
-	e.Fields, e.Parents = maps.Clone(e.Fields), slices.Clone(e.Parents)
 	e.EditText(func(name, value string) string {
 		values[name] = strings.TrimPrefix(values[name]+","+value, ",")
 		return value
