@@ -35,26 +35,30 @@ type member struct {
 	paired bool // after "name": "password", the member "value" is a secret
 }
 
+// A context is all that the JSON so far means for what follows.
+type context struct {
+	next  member
+	depth int32
+}
+
 // json masks the JSON at i, which may be cut short, and returns where it stops
 // being JSON.
-func (m *scanner) json(i, depth int) int {
-	var next member
-	var object opened
-	for s := m.s; i < len(s); {
+func (m *scanner) json(i int, depth int32) int {
+	var learning lesson
+	c := context{depth: depth}
+	for s, next := m.s, &c.next; i < len(s); {
 		switch s[i] {
 		case '"':
 			text := literal{start: i + 1, end: jsontree.SkipPlain(s, i+1)}
 			if m.at(text.end) != '"' {
 				text.end, text.escaped = jsontree.StringEnd(s, text.end)
 			}
-			i = m.blanks(text.end + 1)
-			isKey := m.at(i) == ':'
-			if isKey {
-				m.jsonKey(text, &next)
-			} else if m.jsonValue(text, &next); m.exhausted() {
+			if i = m.blanks(text.end + 1); m.at(i) == ':' {
+				m.jsonKey(text, next)
+				i = m.pastRuns(m.blanks(i+1), &c, &learning)
+			} else if m.jsonValue(text, next); m.exhausted() {
 				return len(s)
-			}
-			if isKey || m.at(i) == ',' {
+			} else if m.at(i) == ',' {
 				i = m.blanks(i + 1)
 			}
 		case '{', '[':
@@ -62,20 +66,12 @@ func (m *scanner) json(i, depth int) int {
 				end := m.balanced(i)
 				m.hide(i, end)
 				i, next.secret = end, false
-				continue
+			} else {
+				c.depth, i = c.depth+1, i+1
 			}
-			if depth == 1 && !next.paired {
-				if size := m.knownObject(i, &object); size > 0 {
-					i += size
-					continue
-				}
-			}
-			depth, i = depth+1, i+1
 		case '}', ']':
-			if next, depth, i = (member{}), depth-1, i+1; depth <= 0 {
+			if c, i = (context{depth: c.depth - 1}), i+1; c.depth <= 0 {
 				return i
-			} else if depth == 1 {
-				m.closeObject(i, &object)
 			}
 		case ',', ' ', '\t', '\r', '\n':
 			i++
@@ -101,10 +97,12 @@ func (m *scanner) literalEnd(i int) int {
 	if c := m.at(end); c == ',' || c == '}' {
 		return end
 	}
+	work := m.work
 	end = m.until(end, space, ",]}")
 	if s := m.s[i:end]; s != "true" && s != "false" && s != "null" && s != Mark && !isNumber(s) {
 		return i
 	}
+	m.work = work // it will not be read again
 	return end
 }
 
@@ -179,7 +177,7 @@ func (m *scanner) item(value literal) bool {
 	if m.at(value.start) != '-' {
 		return m.at(value.start-2) == '[' && strings.EqualFold(m.s[value.start:value.end], "authorization")
 	}
-	m.glances++
+	m.work++ // it looks outside the string
 	end, attached := m.secretFlag(value.start)
 	if attached {
 		m.hide(end, value.end)
@@ -189,7 +187,7 @@ func (m *scanner) item(value literal) bool {
 
 // settingRecord reports whether the text is a record of a setting's change.
 func (m *scanner) settingRecord() bool {
-	if m.glances++; !m.settingKnown {
+	if m.work++; !m.settingKnown {
 		// The first search is the quick one: JSON is full of quotes.
 		m.settingKnown, m.isSetting = true, strings.Contains(m.s, "Setting ") && strings.Contains(m.s, `"Setting `)
 	}

@@ -63,7 +63,7 @@ func (m *memo) offer(at place, s string, how mode) {
 // memos are what a goroutine keeps from one text to the next.
 type memos struct {
 	names, prose, identifiers memo
-	objects                   [1 << objectBits][]byte
+	runs                      [1 << runBits]run
 	buffers                   [maxNesting][]byte // for the strings being unescaped, by depth
 }
 

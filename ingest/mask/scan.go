@@ -19,8 +19,6 @@ type scanner struct {
 
 	quotes   *quoting // the shell's state at quotesAt
 	quotesAt int
-
-	glances int // how often a JSON value was judged by text outside it
 }
 
 // Classes of byte.
@@ -90,9 +88,12 @@ func timeEnd(s string) int {
 	return length
 }
 
+// freeWork is what any text may take, however short.
+const freeWork = 1 << 20
+
 // exhausted hides all of a text that was built to make the rules reread it.
 func (m *scanner) exhausted() bool {
-	if m.work <= 64*len(m.s)+1<<20 {
+	if m.work <= 64*len(m.s)+freeWork {
 		return false
 	}
 	m.hide(0, len(m.s))
@@ -147,12 +148,13 @@ func (m *scanner) hiddenTo(i int) int {
 const mostSpans = 1 << 20
 
 func (m *scanner) hide(start, end int) {
+	if start >= end {
+		return
+	}
 	if len(m.spans) == mostSpans {
 		m.spans, m.passed = append(m.spans[:0], span{0, len(m.s)}), 0
 	}
-	if start < end {
-		m.spans = append(m.spans, span{start, end})
-	}
+	m.spans = append(m.spans, span{start, end})
 }
 
 // at returns the byte at i, or a space outside the text.

@@ -28,10 +28,10 @@ type batch struct {
 	scratch  []byte
 }
 
-func (b *batch) add(e *event.Event, raw bool, reached int) {
+func (b *batch) add(e *event.Event, raw bool, d Delivery) {
 	b.events = slices.Grow(b.events, 1)[:len(b.events)+1]
 	p := &b.events[len(b.events)-1]
-	p.Event, p.Delivery, p.raw, p.finished = *e, Delivery{Reached: reached}, raw, false
+	p.Event, p.Delivery, p.raw, p.finished = *e, d, raw, d.Content != nil
 }
 
 // empty passes the events on, in order, and lets go of them: they may point into a huge line.

@@ -10,29 +10,34 @@ func (in *Input) Emit(e event.Event) {
 	if in.relay == nil && in.opts.Tick == nil {
 		in.relay = newRelay(in.one.identity, in.opts.Sink)
 	}
-	in.deliver(&e, true)
+	in.queue(&e, true, nil)
 }
 
 // Keep passes on the event that Format.Parse found in a line.
 func (in *Input) Keep(line *Line) {
-	if line.Torn && line.Event.Kind == event.Unparsed && in.Hold() {
-		return
+	switch {
+	case line.Torn && line.Event.Kind == event.Unparsed && in.Hold():
+	case in.relay != nil || line.content == nil:
+		in.queue(line.Event, false, line.content)
+	case !in.failed():
+		in.note(in.opts.Sink(line.Event, Delivery{in.stats.Reached, line.content}))
 	}
-	in.deliver(line.Event, false)
 }
 
-func (in *Input) deliver(e *event.Event, raw bool) {
-	if in.failed() {
-		return
+func (in *Input) queue(e *event.Event, raw bool, content []byte) {
+	switch d := (Delivery{in.stats.Reached, content}); {
+	case in.failed():
+	case in.relay != nil:
+		in.relay.filling.add(e, raw, d)
+		in.note(in.relay.filled(&in.unsent))
+	default:
+		in.one.add(e, raw, d)
+		in.note(in.one.empty(in.opts.Sink))
 	}
-	var err error
-	if in.relay != nil {
-		in.relay.filling.add(e, raw, in.stats.Reached)
-		err = in.relay.filled(&in.unsent)
-	} else {
-		in.one.add(e, raw, in.stats.Reached)
-		err = in.one.empty(in.opts.Sink)
-	}
+}
+
+// note keeps an error of the sink's.
+func (in *Input) note(err error) {
 	if err != nil {
 		in.err = err
 	}

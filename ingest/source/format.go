@@ -24,7 +24,8 @@ type Format struct {
 	// Parse, if set, fills in the event of a line that can be understood alone,
 	// and reports whether there is one. It runs on all cores, ahead of Read. The
 	// event's digest is that of the masked line, so a format whose lines hold
-	// prompts or other short private text must use Input.Emit instead.
+	// prompts or other short private text must use Input.Emit instead. It may
+	// keep parts of the line in e and nowhere else, and e's lists must be its own.
 	Parse func(line string, e *event.Event) bool
 
 	// Read goes through the source in order. If nil, each event from Parse is
@@ -63,7 +64,9 @@ type Line struct {
 	Torn   bool   // it is the last and has no end, so it may be half written
 
 	Parsed bool         // Format.Parse found an event
-	Event  *event.Event // that event, masked; good as long as Bytes, and nil without Parse
+	Event  *event.Event // that event, masked and not to be changed; good as long as Bytes, and nil without Parse
+
+	content []byte // see Delivery
 }
 
 func keepParsed(in *Input) error {

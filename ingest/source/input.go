@@ -58,9 +58,7 @@ func (in *Input) settle() {
 	if in.relay == nil {
 		return
 	}
-	if late := in.relay.close(); late != nil {
-		in.err = late
-	}
+	in.note(in.relay.close())
 	in.relay = nil
 }
 
@@ -84,7 +82,7 @@ func (in *Input) Next() *Line {
 	b, at, line := &in.block, &in.block.lines[in.next], &in.line
 	line.Number, line.Bytes, line.Parsed = b.first+int(at.offset), b.data[at.start:at.end], at.parsed
 	if len(b.events) > 0 {
-		line.Event = &b.events[in.next]
+		line.Event, line.content = &b.events[in.next], b.contents[in.next]
 	}
 	in.next++
 	line.Torn = b.torn && in.next == len(b.lines)

@@ -9,16 +9,22 @@ import (
 
 	"receipts/event"
 	"receipts/ingest/mask"
+	"receipts/internal/flat"
+	"receipts/internal/hexsum"
 	"receipts/internal/lines"
 )
 
 // A block is lines for which all is done that needs no other line.
 type block struct {
-	data   []byte
-	lines  []extent
-	first  int           // the number of data's first line
-	torn   bool          // its last line has no end
-	events []event.Event // one for each line, if the format has Parse
+	data  []byte
+	lines []extent
+	first int  // the number of data's first line
+	torn  bool // its last line has no end
+
+	// One for each line, if the format has Parse.
+	events   []event.Event
+	contents [][]byte // see Delivery
+	room     []byte   // for more contents; what is put there is never overwritten
 }
 
 // An extent is a line of a block. It is small, since it passes from core to core.
@@ -52,17 +58,41 @@ func (p *preparer) prepare(text lines.Block, out *block) {
 		return
 	}
 	out.events = append(out.events[:0], make([]event.Event, len(all))...)
+	out.contents = append(out.contents[:0], make([][]byte, len(all))...)
 	for i := range all {
-		if line, e := &all[i], &out.events[i]; p.Parse(string(out.data[line.start:line.end]), e) {
-			mask.Event(e)
-			line.parsed, e.Line, e.Digest = true, out.first+int(line.offset), hexOf(&line.digest)
-		}
+		out.parse(i, p.Parse)
 	}
 }
 
+// parse finds the event of line i. A line can be five times as long as its event,
+// so it is not copied: the event's text is moved into its JSON instead.
+func (b *block) parse(i int, parse func(string, *event.Event) bool) {
+	const slab, usual = 4 << 10, 512
+	line, e := &b.lines[i], &b.events[i]
+	if line.parsed = parse(view(b.data[line.start:line.end]), e); !line.parsed {
+		*e = event.Event{}
+		return
+	}
+	mask.Event(e)
+	if cap(b.room) < usual {
+		b.room = make([]byte, 0, slab)
+	}
+	text := events.Move(b.room, e)
+	if e.Validate() == nil {
+		b.contents[i] = text
+	}
+	digest := hexsum.Append(text[len(text):], &line.digest)
+	e.Line, e.Digest, b.room = b.first+int(line.offset), view(digest), digest[len(digest):]
+}
+
+var events flat.Codec[event.Event]
+
+// view returns b as a string, which is good for as long as b stays the same.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
 func maskedDigest(mask func(string) string, line []byte) [sha256.Size]byte {
 	// No copies: both views end with this call, and lines can be huge.
-	safe := mask(unsafe.String(&line[0], len(line)))
+	safe := mask(view(line))
 	return sha256.Sum256(unsafe.Slice(unsafe.StringData(safe), len(safe)))
 }
 

@@ -5,17 +5,25 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
+	"unsafe"
 )
 
 // Append appends v as one compact object. Bad UTF-8 becomes U+FFFD.
-func (c *Codec[T]) Append(b []byte, v *T) []byte {
+func (c *Codec[T]) Append(b []byte, v *T) []byte { return c.write(b, v, false) }
+
+// Move is Append, after which the strings in v and its lists are views of what was
+// appended, and keep nothing else alive. Those bytes must never change.
+func (c *Codec[T]) Move(b []byte, v *T) []byte { return c.write(b, v, true) }
+
+func (c *Codec[T]) write(b []byte, v *T, move bool) []byte {
 	b = append(b, '{')
 	fields := c.layout()
 	for i := range fields {
 		switch f := &fields[i]; f.kind {
 		case reflect.String:
-			if s := *in[string](v, f); s != "" || f.always {
-				b = append(AppendString(f.appendKey(b), s), ',')
+			if s := in[string](v, f); *s != "" || f.always {
+				b = appendText(f.appendKey(b), s, move, ',')
 			}
 		case reflect.Int:
 			if n := *in[int](v, f); n != 0 || f.always {
@@ -23,11 +31,11 @@ func (c *Codec[T]) Append(b []byte, v *T) []byte {
 			}
 		case reflect.Slice:
 			if list := *in[[]string](v, f); len(list) > 0 || f.always {
-				b = append(appendList(f.appendKey(b), list), ',')
+				b = append(appendList(f.appendKey(b), list, move), ',')
 			}
 		case reflect.Map:
 			if m := *in[[]Member](v, f); len(m) > 0 || f.always {
-				b = append(appendMembers(f.appendKey(b), m), ',')
+				b = append(appendMembers(f.appendKey(b), m, move), ',')
 			}
 		}
 	}
@@ -53,29 +61,42 @@ func closeWith(b []byte, end byte) []byte {
 
 // AppendString appends s as a JSON string. Bad UTF-8 becomes U+FFFD.
 func AppendString(b []byte, s string) []byte {
-	b = slices.Grow(b, len(s)+2)
-	quoted := b[len(b) : len(b)+len(s)+2]
-	quoted[0], quoted[len(s)+1] = '"', '"'
-	if copyPlain(quoted[1:], s) {
-		return b[:len(b)+len(quoted)]
-	}
-	b, _ = jsontext.AppendQuote(b, s) // the error only says that bad UTF-8 was replaced
-	return b
+	b = appendText(b, &s, false, 0)
+	return b[:len(b)-1]
 }
 
-func appendList(b []byte, list []string) []byte {
+// appendText appends a string and the byte that follows it.
+func appendText(b []byte, s *string, move bool, then byte) []byte {
+	n := len(*s)
+	b = slices.Grow(b, n+3)
+	quoted := b[len(b) : len(b)+n+3]
+	quoted[0], quoted[n+1], quoted[n+2] = '"', '"', then
+	if copyPlain(quoted[1:], *s) {
+		if move {
+			*s = unsafe.String(&quoted[1], n)
+		}
+		return b[:len(b)+len(quoted)]
+	}
+	if move {
+		*s = strings.Clone(*s)
+	}
+	b, _ = jsontext.AppendQuote(b, *s) // the error only says that bad UTF-8 was replaced
+	return append(b, then)
+}
+
+func appendList(b []byte, list []string, move bool) []byte {
 	b = append(b, '[')
-	for _, s := range list {
-		b = append(AppendString(b, s), ',')
+	for i := range list {
+		b = appendText(b, &list[i], move, ',')
 	}
 	return closeWith(b, ']')
 }
 
-func appendMembers(b []byte, members []Member) []byte {
+func appendMembers(b []byte, members []Member, move bool) []byte {
 	b = append(b, '{')
 	for i := range members {
-		b = append(AppendString(b, members[i].Name), ':')
-		b = append(AppendString(b, members[i].Value), ',')
+		b = appendText(b, &members[i].Name, move, ':')
+		b = appendText(b, &members[i].Value, move, ',')
 	}
 	return closeWith(b, '}')
 }
