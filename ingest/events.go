@@ -27,6 +27,7 @@ type Reading struct {
 	Chain  *chain.Result // set if the source was a chain
 
 	refused []finding.Finding // of another tool's receipts that did not verify
+	sealed  string            // a log's digest, as a seal has it
 	borrow  bool
 }
 
@@ -108,7 +109,7 @@ func (r *Reading) read(file io.Reader, src Source, from string, visit func(int, 
 	if err == nil && r.Events == 0 && !src.Found {
 		err = fmt.Errorf("%w: %s", ErrNoEvents, whyEmpty(in.head, stats))
 	}
-	r.Input.Digest = fmt.Sprintf("%x", sum.Sum(nil))
+	r.Input.Digest, r.sealed = fmt.Sprintf("%x", sum.Sum(nil)), stats.Digest
 	return err
 }
 

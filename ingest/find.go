@@ -29,9 +29,10 @@ type Source struct {
 	// Trust is what it is verified with, if it is another tool's receipts.
 	Trust foreign.Options
 
-	folder *source.Folder // see relate
-	seen   *written       // see Together
-	serial int            // among those that share seen
+	folder   *source.Folder // see relate
+	seen     *written       // see Together
+	serial   int            // among those that share seen
+	finished bool           // see markFinished
 }
 
 // named puts the source's name in front of an error.

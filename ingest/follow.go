@@ -14,6 +14,7 @@ import (
 
 	"receipts/chain"
 	"receipts/event"
+	"receipts/ingest/auditd"
 	"receipts/ingest/source"
 )
 
@@ -133,7 +134,8 @@ func (f *follower) begin(src Source, w *watch) {
 type liveFeed struct {
 	*follower
 	ready   func()
-	holding bool // the turn
+	holding bool        // the turn
+	waiting func() bool // whether the reader holds an event back; may be nil
 
 	tail         *tailReader // nil for a stream
 	ends         [2]int64    // tail.ends at the last two pauses
@@ -182,6 +184,12 @@ func (l *liveFeed) read(src Source, w *watch) error {
 	if in.evidenceIn(format, false) != nil {
 		return named(src, errFollowEvidence)
 	}
+	if l.tail != nil && isRotated(src, format) {
+		l.tail.rotated.Store(true)
+	}
+	if format.Name == auditd.Format.Name {
+		format, l.waiting = auditd.Live(l.rotated)
+	}
 	feed := l.newFeed(src, format)
 	stop := make(chan struct{})
 	defer close(stop)
@@ -191,6 +199,11 @@ func (l *liveFeed) read(src Source, w *watch) error {
 	}
 	l.failed = l.failed || err != nil
 	return feed.blame(err)
+}
+
+// rotated reports, when reading ends, whether it has reached the end of a file that will never grow.
+func (l *liveFeed) rotated() bool {
+	return l.tail != nil && l.tail.rotated.Load() && l.ctx.Err() == nil
 }
 
 // open waits for a source's first line. It returns nothing if following stops first.
@@ -268,6 +281,7 @@ func (l *liveFeed) pause(feed *feed, stats source.Stats) error {
 	if feed.overlap != nil && !caughtUp {
 		return nil // a checkpoint would end the search for what the chain already has
 	}
+	stats.Held = stats.Held || l.waiting != nil && l.waiting()
 	if l.hold(); !l.failed {
 		if err := feed.checkpoint(stats); err != nil {
 			return err

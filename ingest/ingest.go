@@ -24,6 +24,9 @@ type Options struct {
 	// first event.
 	Header chain.Header
 
+	// Finished tells Append that the logs will not grow, so that it holds nothing back.
+	Finished bool
+
 	// NoFileDigests leaves SourceSummary.Digest empty, which saves hashing each file.
 	NoFileDigests bool
 
@@ -49,7 +52,7 @@ type session struct {
 	opts Options
 
 	keepAll bool // skip nothing that an earlier source had
-	growing bool // leave a half-written last line for the next append
+	growing bool // leave a half-written last line or event for the next append
 
 	summary Summary
 	fresh   []chain.Source // read since the last seal
@@ -61,7 +64,7 @@ type session struct {
 }
 
 func newSession(w *chain.Writer, log *chain.Log, opts Options) *session {
-	s := &session{w: w, log: log, opts: opts, keepAll: log == nil, growing: log != nil, written: new(written)}
+	s := &session{w: w, log: log, opts: opts, keepAll: log == nil, growing: log != nil && !opts.Finished, written: new(written)}
 	if log != nil {
 		s.summary.SetAside = log.SetAside
 	}
@@ -177,7 +180,9 @@ func (s *session) read(src Source, jsonLogs []Source) error {
 			f.twins = append(f.twins, twins)
 		}
 	}
-	stats, err := text.format.Run(text, f.options())
+	opts := f.options()
+	opts.Growing = opts.Growing && !src.finished && !isRotated(src, format)
+	stats, err := text.format.Run(text, opts)
 	if err != nil {
 		return f.blame(err)
 	}

@@ -193,7 +193,7 @@ func whyEmpty(head []byte, stats source.Stats) string {
 	case stats.Lines == 0:
 		return "it is empty; if it is OpenShell's JSON log, ocsf_json_enabled may be off"
 	case stats.Held:
-		return "its last line is half written, and no line before it is an event"
+		return "its end may be half written, and no event before that is complete; if it will not grow, add --finished"
 	case bytes.IndexByte(head, 0) >= 0:
 		return "it is binary, or UTF-16 without a byte-order mark; of archives only gzip and zstd are read"
 	case bytes.Contains(head, []byte("[WARN ]")) && !bytes.Contains(head, []byte("[INFO ]")):

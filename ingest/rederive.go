@@ -26,6 +26,7 @@ func Rederive(file *os.File, head chain.Head, logs []Source, from string) (findi
 	if have.head != head {
 		return finding.Undecided(sourceCheck, "not_checked", "the chain changed while it was being checked"), nil, nil
 	}
+	logs = have.markFinished(logs, from)
 	result, inputs, err := have.rederive(file, logs, from, !have.appended)
 	if err != nil || result.Status == finding.Pass || !have.appended || len(logs) < 2 || slices.ContainsFunc(logs, readOnce) {
 		return result, inputs, err

@@ -17,6 +17,7 @@ type chainOutline struct {
 	head     chain.Head
 	streams  map[int]*stream // by source
 	logs     map[string]bool // digests of the logs read
+	finished map[string]bool // and of those of which nothing was held back
 	formats  map[string]bool
 	appended bool // something was left out because the chain had it
 	held     bool // or because it was half written
@@ -52,13 +53,14 @@ func (o *chainOutline) stream(id int) *stream {
 
 // outline reads a chain. If loose, the order of the events that were written early does not count.
 func outline(file *os.File, keep sieve, loose bool) (*chainOutline, error) {
-	o := &chainOutline{streams: map[int]*stream{}, logs: map[string]bool{}, formats: map[string]bool{}}
+	o := &chainOutline{streams: map[int]*stream{}, logs: map[string]bool{}, finished: map[string]bool{}, formats: map[string]bool{}}
 	var b []byte
 	result, err := chain.Scan(file, chain.Options{Visit: func(r *chain.Receipt) error {
 		switch {
 		case r.Seal != nil:
 			for _, s := range r.Seal.Sources {
 				o.logs[s.Digest], o.formats[s.Format] = true, true
+				o.finished[s.Digest] = o.finished[s.Digest] || !s.Held
 				stream := o.stream(s.ID)
 				stream.longest, stream.logs = max(stream.longest, s.Events), append(stream.logs, s.Digest)
 				if stream.format.Name == "" {

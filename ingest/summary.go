@@ -40,7 +40,7 @@ type Tally struct {
 	Skipped   int          `json:"skipped"`       // lines that hold no event
 	Merged    int          `json:"merged"`        // second printings of an event
 	Known     int          `json:"known"`         // events that the chain already had
-	Held      int          `json:"held,omitzero"` // half-written last lines, also counted as skipped
+	Held      int          `json:"held,omitzero"` // logs whose end may be half written, each also counted as skipped
 	Decisions event.Counts `json:"decisions"`
 	Gaps      int          `json:"gaps"`
 	Unparsed  int          `json:"unparsed"`
@@ -100,7 +100,7 @@ func (s *Summary) Report(path string) *report.Report {
 	}{
 		{"known", s.Known, "already in the chain"},
 		{"merged", s.Merged, "printed twice, or copied from another log"},
-		{"held", s.Held, "the last line may be half written; an append takes it once it has a line end"},
+		{"held", s.Held, "a log's last line or open audit events may be half written; a later append takes them, or one with --finished"},
 		{"gaps", s.Gaps, "where the log says that it lost lines"},
 		{"unparsed", s.Unparsed, "like an event, but not understood; " + s.whyUnparsed},
 		{"flagged", s.Flagged, "see 'receipts show'"},

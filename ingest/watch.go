@@ -127,6 +127,7 @@ type tailReader struct {
 	over    bool // nothing more will come after what the file has now
 	emptied bool
 	packed  bool
+	rotated atomic.Bool // the file will never grow, as an idle one may
 }
 
 func (t *tailReader) Read(p []byte) (int, error) {
@@ -144,9 +145,11 @@ func (t *tailReader) Read(p []byte) (int, error) {
 		switch {
 		case open.Size() < t.offset: // emptied, so what it has now is another log
 			t.seen.Store(nil)
+			t.rotated.Store(true)
 			t.emptied = true
-		case err != nil || !os.SameFile(open, named):
+		case err != nil || !os.SameFile(open, named) || t.rotated.Load():
 			time.Sleep(2 * tick) // its writer may not have noticed the rename yet
+			t.rotated.Store(true)
 			t.over = true
 		case time.Since(open.ModTime()) > idleAfter, t.packed && time.Since(open.ModTime()).Abs() > packedIdleAfter:
 			t.seen.Store(&open)

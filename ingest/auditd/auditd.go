@@ -12,6 +12,15 @@ import (
 // Format is audit.log, raw or enriched.
 var Format = source.Format{Name: "auditd", Recognise: recognise, Read: read, Mask: maskLine}
 
+// Live returns Format for one log that is being followed. rotated says, at the log's
+// end, that it can grow no more. waiting says, in a pause, that an event is held back.
+func Live(rotated func() bool) (format source.Format, waiting func() bool) {
+	r := &reader{rotated: rotated}
+	format = Format
+	format.Read = r.read
+	return format, r.waiting
+}
+
 func recognise(head []byte) bool {
 	const mostLines = 20 // ausearch puts a few of its own first
 	number := 0
@@ -32,12 +41,12 @@ const patience = 1000
 
 // The records of one event share a stamp, and interleave with those of others.
 type reader struct {
-	in     *source.Input
-	open   map[groupKey]*group // but for the newest, which most records belong to
-	newest *group
-	closes bool     // this log ends its events with a record that says so
-	queue  []*group // oldest first; some have been emitted
-	spare  []*group
+	in      *source.Input
+	rotated func() bool         // or nil
+	open    map[groupKey]*group // but for the newest, which most records belong to
+	newest  *group
+	queue   []*group // oldest first; some have been emitted
+	spare   []*group
 }
 
 type groupKey struct{ node, stamp string }
@@ -48,19 +57,18 @@ func joinsRecords(line []byte) bool {
 	return cr >= 0 && bytes.Contains(line[cr:], []byte("msg=audit("))
 }
 
-func read(in *source.Input) error {
-	r := reader{in: in, open: map[groupKey]*group{}}
-	flush := func() { r.expire(in.Number()) }
-	in.OnQuiet(flush)
-	last := 0 // the line of the last record
+func read(in *source.Input) error { return new(reader).read(in) }
+
+func (r *reader) read(in *source.Input) error {
+	r.in, r.open = in, map[groupKey]*group{}
 	for text := range in.Lines() {
 		switch l, ok := parseLine(string(text.Bytes)); {
 		case joinsRecords(text.Bytes):
 			in.Emit(event.Event{Kind: event.Unparsed, Reason: "several records are on one line, since the file's lines end in CR alone"})
-		case text.Torn && in.Hold():
+		case text.Torn && r.hold():
+			return nil // it may belong to any open event, even one whose patience ends here
 		case ok:
-			last = text.Number
-			r.add(l, last)
+			r.add(l, text.Number)
 		case !text.Torn && strings.Contains(string(text.Bytes), "msg=audit("):
 			in.Emit(event.Event{Kind: event.Unparsed, Reason: "not an audit record"})
 		case text.Torn:
@@ -70,16 +78,18 @@ func read(in *source.Input) error {
 		}
 		r.expire(text.Number - patience)
 	}
-	// An event that is still being written waits for the next append.
-	torn := in.Held()
-	for _, g := range r.queue {
-		if !g.done && g.last == last && (torn || r.closes && g.syscall != "" && in.Hold()) {
-			g.done = true
-		}
+	// Neither the end of a growing log nor a silence shows that an open event is whole.
+	if r.waiting() && !r.hold() {
+		r.expire(in.Number())
 	}
-	flush()
 	return nil
 }
+
+// waiting reports whether an event is open.
+func (r *reader) waiting() bool { return r.newest != nil || len(r.open) > 0 }
+
+// hold leaves what is unfinished for the next append, if there can be one.
+func (r *reader) hold() bool { return (r.rotated == nil || !r.rotated()) && r.in.Hold() }
 
 func (r *reader) add(l line, number int) {
 	key := groupKey{l.node, l.stamp}
@@ -97,7 +107,6 @@ func (r *reader) add(l line, number int) {
 	}
 	g.last = number
 	g.add(l)
-	r.closes = r.closes || l.kind == "EOE" || l.kind == "PROCTITLE"
 	// The kernel writes PROCTITLE last, and a program's own record stands alone.
 	if l.kind == "EOE" || l.kind == "PROCTITLE" && g.syscall != "" && g.args.whole() || g.first == g.last && strings.Contains(l.body, "msg='") {
 		r.emit(g)

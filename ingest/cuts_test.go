@@ -1,0 +1,216 @@
+package ingest_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"receipts/chain"
+	"receipts/finding"
+	"receipts/ingest"
+	"receipts/internal/files"
+	"receipts/internal/testenv"
+)
+
+// file puts text in the run's folder under a name.
+func (r run) file(name, text string) []ingest.Source {
+	path := filepath.Join(r.dir, name)
+	check(r.t, os.WriteFile(path, []byte(text), 0o644))
+	found, err := ingest.Find(new(files.Scope), path)
+	check(r.t, err)
+	return found
+}
+
+// appendPart appends logs that may have no whole event yet.
+func (r run) appendPart(logs []ingest.Source, opts ingest.Options) {
+	r.t.Helper()
+	log := r.open()
+	defer log.Close()
+	if _, err := ingest.Append(log, logs, opts); !errors.Is(err, ingest.ErrNoEvents) {
+		check(r.t, err)
+	}
+}
+
+// contents returns the chain's events, and whether it says that more are held back.
+func (r run) contents() (events []string, held bool) {
+	f, err := os.Open(r.path())
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, false
+	}
+	check(r.t, err)
+	defer f.Close()
+	result, err := chain.Scan(f, chain.Options{Visit: func(r *chain.Receipt) error {
+		if r.Type == chain.TypeEvent {
+			events = append(events, string(r.AppendJSON(nil)))
+		}
+		return nil
+	}})
+	check(r.t, err)
+	return events, result.Counts.Held > 0
+}
+
+// plain makes the chain anew, as ingest does without --append.
+func (r run) plain(text string) []string {
+	var b strings.Builder
+	if _, err := ingest.Write(&b, sources(text), ingest.Options{}); !errors.Is(err, ingest.ErrNoEvents) {
+		check(r.t, err)
+	}
+	check(r.t, os.WriteFile(r.path(), []byte(b.String()), 0o644))
+	events, _ := r.contents()
+	return events
+}
+
+// cuts returns each place between two lines, and a seeded one within each line.
+func cuts(log string) (all []int) {
+	random, at := rand.New(rand.NewPCG(3, 4)), 0
+	for line := range strings.Lines(log) {
+		all = append(all, at+1+random.IntN(len(line)), at+len(line))
+		at += len(line)
+	}
+	return all
+}
+
+// checkCuts appends a part of a log, then all of it, then all of it as finished.
+func checkCuts(t *testing.T, log string, cuts []int) {
+	r := newRun(t)
+	all := r.plain(log)
+	whole := r.file("audit.log", log)
+	r.plain("")
+	r.appendPart(whole, ingest.Options{})
+	once, _ := r.contents()
+	for _, cut := range cuts {
+		inPart := r.plain(log[:cut])
+		r.plain("")
+		r.appendPart(sources(log[:cut]), ingest.Options{})
+		if got, held := r.contents(); len(got) > 0 && len(got) < len(inPart) && !held {
+			t.Errorf("cut at %d: %d of %d events, and none is said to be held", cut, len(got), len(inPart))
+		}
+		r.appendPart(whole, ingest.Options{})
+		if got, _ := r.contents(); !slices.Equal(got, once) {
+			t.Fatalf("cut at %d: %s", cut, cmp.Diff(once, got))
+		}
+		r.appendPart(whole, ingest.Options{Finished: true})
+		if got, held := r.contents(); held || !slices.Equal(got, all) {
+			t.Fatalf("cut at %d, then finished: held is %v; %s", cut, held, cmp.Diff(all, got))
+		}
+		if f := r.rederiveFrom(whole); f.Status != finding.Pass {
+			t.Fatalf("cut at %d: %+v", cut, f)
+		}
+	}
+}
+
+// auditLog has a record for each word of spec: a letter for its type, then its serial.
+func auditLog(spec string) string {
+	var b strings.Builder
+	for word := range strings.FieldsSeq(spec) {
+		record := map[byte][2]string{
+			'S': {"SYSCALL", `arch=c000003e syscall=59 success=yes exit=0 pid=9 auid=1000 ses=4 exe="/bin/ls"`},
+			'X': {"EXECVE", `argc=2 a0="ls" a1="-l"`},
+			'D': {"CWD", `cwd="/home/dev"`},
+			'T': {"PROCTITLE", `proctitle="ls"`},
+			'E': {"EOE", ""},
+			'A': {"AVC", `avc:  denied  { read } for pid=9`},
+			'U': {"USER_END", `pid=9 uid=0 msg='op=PAM:session_close res=success'`},
+		}[word[0]]
+		fmt.Fprintf(&b, "type=%s msg=audit(1785747600.250:%s): %s\n", record[0], word[1:], record[1])
+	}
+	return b.String()
+}
+
+func TestAnAuditLogCutAnywhereGivesEachEventOnce(t *testing.T) {
+	for name, spec := range map[string]string{
+		"EOE":               "S1 S2 X1 X2 E1 U3 D2 E2 S4 X4 E4",
+		"PROCTITLE":         "S1 S2 X2 X1 T2 S3 D1 T1 X3 T3",
+		"both":              "S1 X1 T1 S2 E1 A3 X2 S3 T2 E2 T3 E3",
+		"no closing record": "S1 X1 S2 U3 D1 X2 S4 D2 X4",
+		"some never close":  "A1 S2 X2 T2 U3 A4 S5 X5 T5",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkCuts(t, auditLog(spec), cuts(auditLog(spec)))
+		})
+	}
+}
+
+func TestATornAuditRecordComesJustInTime(t *testing.T) {
+	log := auditLog("U1 S2") + strings.Repeat("\n", 999) + auditLog("X2")
+	checkCuts(t, log, []int{len(log) - 5})
+}
+
+func TestCorpusAuditLogsCutAnywhere(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(testenv.Corpus(t, "other-logs"), "auditd-*"))
+	if check(t, err); paths == nil {
+		t.Fatal("no audit logs")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			log := string(testenv.Read(t, path))
+			checkCuts(t, log, cuts(log))
+		})
+	}
+}
+
+func TestARotatedAuditLogHoldsNothingBack(t *testing.T) {
+	r := newRun(t)
+	old, current := auditLog("A1 U2 S3 X3"), auditLog("U4 S5")
+	r.appendPart(r.file("audit.log", old), ingest.Options{})
+	logs := append(r.file("audit.log.1", old), r.file("audit.log", current)...)
+	r.appendPart(logs, ingest.Options{})
+	if got, held := r.contents(); len(got) != 4 || !held {
+		t.Errorf("held is %v, with %v", held, got)
+	}
+	for _, name := range []string{"audit.log.1", "renamed.log"} {
+		if f := r.rederiveFrom(append(r.file(name, old), logs[1])); f.Status != finding.Pass {
+			t.Errorf("%s: %+v", name, f)
+		}
+	}
+}
+
+// awaitHeld waits until the sealed part of the chain has so many events, and says whether more are held.
+func (r run) awaitHeld(events int, held bool) {
+	r.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if got, gotHeld := r.contents(); len(got) == events && gotHeld == held {
+			return
+		} else if time.Now().After(deadline) {
+			r.t.Fatalf("held is %v, with %v", gotHeld, got)
+		}
+	}
+}
+
+func TestFollowWaitsForTheRestOfAnAuditEvent(t *testing.T) {
+	t.Parallel()
+	const first, second, third = "U1 A2 S3 S4", "X3 T3", "X4 T4"
+	r := newRun(t)
+	r.write("audit.log", auditLog(first))
+	stop := r.followFile("audit.log")
+	r.awaitHeld(1, true)
+	time.Sleep(500 * time.Millisecond) // a silence ends no event
+	r.write("audit.log", auditLog(second))
+	r.awaitHeld(2, true)
+	stop()
+
+	r.write("audit.log", auditLog(third))
+	stop = r.followFile("audit.log")
+	r.awaitHeld(3, true)
+	check(t, os.Rename(filepath.Join(r.dir, "audit.log"), filepath.Join(r.dir, "audit.log.1")))
+	r.awaitHeld(4, false)
+	stop()
+
+	stop = r.followFile("audit.log.1")
+	time.Sleep(time.Second)
+	stop()
+	got, held := r.contents()
+	if diff := cmp.Diff(newRun(t).plain(auditLog(first+" "+second+" "+third)), got); diff != "" || held {
+		t.Errorf("held is %v; %s", held, diff)
+	}
+}

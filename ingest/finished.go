@@ -1,0 +1,39 @@
+package ingest
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+
+	"receipts/event"
+	"receipts/ingest/auditd"
+	"receipts/ingest/source"
+)
+
+// An append holds back what a longer log might change. Of a log that will grow no
+// more it must hold back nothing, or that would never get a receipt.
+
+var rotatedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.log(\.\d+|-\d{8,})(\.gz|\.zst)?$`) })
+
+// isRotated reports whether src has a name that auditd or logrotate gives an old
+// audit log. Other formats hold back no whole record, and need no such guess.
+func isRotated(src Source, format source.Format) bool {
+	return format.Name == auditd.Format.Name && rotatedName().MatchString(filepath.Base(src.Name))
+}
+
+// markFinished returns the logs, with a mark on each of which the chain held
+// nothing back, though it did of another log or of a shorter copy.
+func (o *chainOutline) markFinished(logs []Source, from string) []Source {
+	if !o.held {
+		return logs
+	}
+	logs = slices.Clone(logs)
+	for i, log := range logs {
+		if !readOnce(log) {
+			reading, err := BorrowEvents(log, from, func(int, *event.Event) error { return nil })
+			logs[i].finished = err == nil && o.finished[reading.sealed] // an error comes again when it is ingested
+		}
+	}
+	return logs
+}
