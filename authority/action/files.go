@@ -98,7 +98,7 @@ func (c *call) ls() string {
 		return shell.Star
 	}
 	if !slices.ContainsFunc(operands, func(w word) bool { return shell.Literal(w.Text) }) {
-		return shell.Join(operands, "\n").Text
+		return listing(operands)
 	}
 	return shell.Hole
 }

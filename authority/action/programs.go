@@ -52,18 +52,18 @@ func (c *call) describe() string {
 func (c *call) printer() (string, bool) {
 	switch c.name {
 	case "echo":
-		return echoed(c.args) + "\n", true
+		return echoed(c.args), true
 	case "printf":
 		if len(c.args) == 0 || strings.HasPrefix(c.args[0].Text, "-") {
 			return shell.Hole, true
 		}
-		texts := []string{}
+		var texts []string
 		for _, arg := range c.args[1:] {
 			texts = append(texts, arg.Text)
 		}
 		return shell.Printf(c.args[0].Text, texts), true
 	case "pwd":
-		return c.Dir, true
+		return c.Dir + "\n", true
 	case "mktemp":
 		if args := parse(c.args, "-t"); args.has("-p --tmpdir") {
 			return shell.Hole, true
@@ -75,7 +75,7 @@ func (c *call) printer() (string, bool) {
 		c.from |= shell.FromFile // the environment is as private as a file
 		return shell.Hole, true
 	case "which":
-		return "/usr/bin/" + c.run.Subcommand, true
+		return "/usr/bin/" + c.run.Subcommand + "\n", true
 	case "date", "seq", "basename", "whoami", "nproc", "uname", "id", "hostname":
 		return shell.Name, true
 	case ":", "true", "false", "sleep", "exit", "return", "break", "continue", "wait", "set", "unset", "shift", "read",
@@ -108,24 +108,18 @@ func usualName(program string) string {
 	return program
 }
 
-// echoed returns what echo prints. Without -e, Bash leaves an escape as it is and
-// other shells decode it, so the text is then unknown but holds both readings.
+// echoed returns what echo prints.
 func echoed(words []word) string {
-	decodes := false
+	decodes, end := false, "\n"
 	for ; len(words) > 0 && isEchoFlag(words[0].Text); words = words[1:] {
+		if strings.Contains(words[0].Text, "n") {
+			end = ""
+		}
 		if letters := strings.TrimRight(words[0].Text, "n"); letters != "-" {
 			decodes = strings.HasSuffix(letters, "e")
 		}
 	}
-	text := shell.Join(words, " ").Text
-	if !strings.Contains(text, `\`) {
-		return text
-	}
-	decoded := shell.Printf(text, nil)
-	if decodes || decoded == text {
-		return decoded
-	}
-	return strings.Join([]string{shell.Hole, text, decoded, shell.Hole}, "\n")
+	return shell.Echo(shell.Join(words, " ").Text, decodes) + end
 }
 
 func isEchoFlag(s string) bool {

@@ -58,7 +58,15 @@ func someOf(folders []word, name string) string {
 	for i, folder := range folders {
 		lines[i].Text = folder.Text + name
 	}
-	return shell.Join(lines, "\n").Text
+	return listing(lines)
+}
+
+// listing returns what a program prints that gives each name a line.
+func listing(names []word) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return shell.Join(names, "\n").Text + "\n"
 }
 
 func (c *call) find() string {
@@ -104,7 +112,7 @@ func (c *call) find() string {
 	if slices.ContainsFunc(tests, func(w word) bool { return listed("-exec -printf", w.Text) }) {
 		return shell.Hole
 	}
-	return shell.Join(found, "\n").Text
+	return listing(found)
 }
 
 func negates(tests []word) bool {

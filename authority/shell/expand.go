@@ -1,10 +1,8 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -171,7 +169,7 @@ func (sh *Shell) part(part syntax.WordPart) Word {
 			return Word{Text: p.Value}
 		}
 		text, err := expand.Literal(nil, &syntax.Word{Parts: []syntax.WordPart{p}})
-		if err != nil {
+		if err != nil || slices.ContainsFunc(escape().FindAllString(p.Value, -1), isMisread) {
 			text = Hole
 		}
 		return Word{Text: text}
@@ -181,7 +179,7 @@ func (sh *Shell) part(part syntax.WordPart) Word {
 		return sh.parameter(p)
 	case *syntax.CmdSubst:
 		output := sh.apart(func() Word { return sh.stmts(p.Stmts, Word{}) })
-		return Word{strings.TrimRight(output.Text, "\n"), output.From}
+		return Word{strings.TrimRight(strings.ReplaceAll(output.Text, "\x00", ""), "\n"), output.From} // shells drop a NUL
 	case *syntax.ProcSubst:
 		var input Word
 		if p.Op == syntax.CmdOut {
@@ -192,34 +190,6 @@ func (sh *Shell) part(part syntax.WordPart) Word {
 		return Word{Name, sh.substitutions(p)}
 	}
 	return Word{Hole, sh.substitutions(part)}
-}
-
-// unsettled matches the escapes on which shells, and their echo and printf, differ:
-// \c may end the output, and an octal number may have a fourth digit.
-var unsettled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\(c|0[0-7]{3})`) })
-
-// Printf returns what printf prints, or with nil args what echo -e does.
-func Printf(format string, args []string) string {
-	// A width could ask for any amount of memory.
-	for _, directive := range strings.Split(format, "%")[1:] {
-		if args != nil && strings.IndexAny(directive, "sdb") != 0 {
-			return Hole
-		}
-	}
-	if strings.Contains(format, "%b") {
-		args = slices.Clone(args)
-		for i, arg := range args {
-			args[i] = unsettled().ReplaceAllLiteralString(arg, Hole)
-		}
-	}
-	if args == nil {
-		format = unsettled().ReplaceAllLiteralString(format, Hole)
-	}
-	text, used, err := expand.Format(&expand.Config{}, format, args)
-	if err != nil || used < len(args) {
-		return Hole
-	}
-	return text
 }
 
 func isSimple(p *syntax.ParamExp) bool { return p.Exp == nil && isWhole(p) }

@@ -25,8 +25,13 @@ func then(first, second Word) Word {
 		return Word{first.Text, first.From | second.From}
 	case len(first.Text) > 4096:
 		return Word{Hole, first.From | second.From}
+	case strings.HasSuffix(first.Text, "\n"):
+		return Join([]Word{first, second}, "")
+	case strings.HasSuffix(first.Text, Hole), strings.HasSuffix(first.Text, Star):
+		return Join([]Word{first, second}, "\n")
 	}
-	return Join([]Word{first, second}, "\n")
+	// The second may go on with the first's last line, unless a filter has ended that.
+	return Word{either(first.Text+second.Text, first.Text+"\n"+second.Text), first.From | second.From}
 }
 
 // unsure returns output that may or may not be printed.
