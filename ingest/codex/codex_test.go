@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"strings"
 	"testing"
 
 	"receipts/ingest/internal/readertest"
@@ -24,14 +25,15 @@ func output(id, value string) string {
 
 func TestOutcomes(t *testing.T) {
 	for value, want := range map[string]string{
-		`"Chunk ID: 1\nProcess exited with code 0\nOutput:\nProcess exited with code 1 PRIVATE"`:                 "outcome=succeeded | exit_code=0",
-		`"Exit code: 2\nWall time: 1 seconds\nOutput:\nexec command rejected by user"`:                           "outcome=failed | exit_code=2 | decision=",
-		`"Exit code: 124\nWall time: 9 seconds\nOutput:\ncommand timed out after 9 ms"`:                          "outcome=timed_out",
-		`"{\"output\":\"PRIVATE\",\"metadata\":{\"exit_code\":1}}"`:                                              "outcome=failed | exit_code=1",
-		`"exec command rejected by user"`:                                                                        "outcome=refused | decision=deny | reason=refused by the user",
-		quote("exec_command failed for `ls`: CreateProcess { message: \"Rejected(\\\"rejected by user\\\")\" }"): "outcome=refused",
-		quote("exec_command failed for `echo Rejected(`: SandboxDenied"):                                         "outcome=failed",
-		`"aborted by user after 2s"`:                                                                             "outcome=failed",
+		`"Chunk ID: 1\nProcess exited with code 0\nOutput:\nProcess exited with code 1 PRIVATE"`:                   "outcome=succeeded | exit_code=0",
+		`"Exit code: 2\nWall time: 1 seconds\nOutput:\nexec command rejected by user"`:                             "outcome=failed | exit_code=2 | decision=",
+		`"Exit code: 124\nWall time: 9 seconds\nOutput:\ncommand timed out after 9 ms"`:                            "outcome=timed_out",
+		`"{\"output\":\"PRIVATE\",\"metadata\":{\"exit_code\":1}}"`:                                                "outcome=failed | exit_code=1",
+		`"exec command rejected by user"`:                                                                          "outcome=refused | decision=deny | reason=refused by the user",
+		quote("exec_command failed for `ls`: CreateProcess { message: \"Rejected(\\\"rejected by user\\\")\" }"):   "outcome=refused",
+		quote("exec_command failed for `echo Rejected(`: SandboxDenied"):                                           "outcome=failed",
+		quote("Command: ls " + strings.Repeat("a ", 400) + "\nChunk ID: 1\nProcess exited with code 2\nOutput:\n"): "outcome=failed | exit_code=2",
+		`"aborted by user after 2s"`: "outcome=failed",
 	} {
 		readertest.Expect(t, Format, meta+function("1", "shell", `{"command":["ls","a b"]}`)+output("1", value),
 			"kind=lifecycle", "kind=tool | command=ls 'a b' | cwd=/w | session=s | agent=codex", "kind=outcome | call=1 | "+want)

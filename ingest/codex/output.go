@@ -41,6 +41,9 @@ func judge(e *event.Event, output jsontree.Value, oneStep bool) (handle string) 
 	} else {
 		refusal(e, text)
 	}
+	if strings.HasPrefix(text, "Command: ") {
+		text = first.Text() // a command of any length comes before the exit code
+	}
 	if startsWithAny(text, "Chunk ID:", "Exit code:", "Wall time", "Process ", "Script ", "Command: ") {
 		return header(e, text)
 	}
