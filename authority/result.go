@@ -31,6 +31,7 @@ type Result struct {
 	Data     Data
 
 	chains []string // the inputs that are chains
+	held   []string // and those that leave out the end of a log
 	seqs   []int    // of the receipt behind each finding
 	kinds  []*kind  // in the order first seen
 	byKind map[kindID]*kind
@@ -184,6 +185,10 @@ func (r *Result) finish(set *Set) {
 		r.Findings[i] = r.Placed(r.Findings[i], seq)
 	}
 	r.Data.Grants = set.Name
+	for _, input := range r.held {
+		f := finding.Undecided(CheckCoverage, "held", "the end of a log may be half written and was left out, so actions may be missing")
+		r.Findings = append(r.Findings, f.At(input, 0))
+	}
 	for _, k := range r.kinds {
 		if k.more > 0 {
 			r.Findings = append(r.Findings, finding.Finding{Check: k.check, Status: k.status, Reasons: []string{k.reason, "not_listed"},

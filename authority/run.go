@@ -44,6 +44,9 @@ func (a *Auditor) read(sources []ingest.Source, from string) (inputs []report.In
 			inputs = append(inputs, reading.Input)
 		}
 		damage = append(damage, reading.Damage()...)
+		if reading.Held {
+			a.result.held = append(a.result.held, src.Name)
+		}
 		if reading.Chain != nil {
 			a.result.chains = append(a.result.chains, src.Name)
 		}

@@ -25,6 +25,7 @@ type Reading struct {
 	Format string        // "chain", a log format's name, or "" for a file in a folder that is neither
 	Events int           // how many it has, counting any copies that were not visited
 	Chain  *chain.Result // set if the source was a chain
+	Held   bool          // the end of a log gave no event, since it may be half written
 
 	refused []finding.Finding // of another tool's receipts that did not verify
 	sealed  string            // a log's digest, as a seal has it
@@ -109,7 +110,7 @@ func (r *Reading) read(file io.Reader, src Source, from string, visit func(int, 
 	if err == nil && r.Events == 0 && !src.Found {
 		err = fmt.Errorf("%w: %s", ErrNoEvents, whyEmpty(in.head, stats))
 	}
-	r.Input.Digest, r.sealed = fmt.Sprintf("%x", sum.Sum(nil)), stats.Digest
+	r.Input.Digest, r.sealed, r.Held = fmt.Sprintf("%x", sum.Sum(nil)), stats.Digest, stats.Torn
 	return err
 }
 
@@ -123,7 +124,7 @@ func (r *Reading) readChain(in io.Reader, visit func(int, *event.Event) error) (
 		return visit(receipt.Seq, &receipt.Event)
 	}})
 	if err == nil {
-		r.Input.Digest = r.Chain.Head.Root.String()
+		r.Input.Digest, r.Held = r.Chain.Head.Root.String(), r.Chain.Counts.Held > 0
 	}
 	return err
 }

@@ -139,6 +139,14 @@ func TestLossIsNeverAPass(t *testing.T) {
 	}
 }
 
+func TestATornLastLineIsNeverAPass(t *testing.T) {
+	const log = `{"kind":"net","decision":"allow","binary":"/bin/a","host":"a.example.com","port":443}` + "\n" + `{"kind":"net","ho`
+	traffic, err := Read([]ingest.Source{ingest.Reader("run", strings.NewReader(log))}, Options{})
+	if err != nil || traffic.Complete() {
+		t.Errorf("%+v, %v", traffic, err)
+	}
+}
+
 func TestIsID(t *testing.T) {
 	for want, segments := range map[bool]string{
 		true:  "7 2026-08-03 639b65a4-6605-4c06-8035-66dd8a2d8dbb 9fceb02 OPS-12 cus_9s6XKzk2a1 user_123456",

@@ -45,7 +45,8 @@ type Evidence struct {
 	Last     Stamp  `json:"last_seen,omitempty"`
 	Gaps     int    `json:"gaps"`
 	Unparsed int    `json:"unparsed"`
-	Untimed  int    `json:"untimed"` // counted in the window for want of a time
+	Held     int    `json:"held,omitzero"` // inputs that leave out the end of a log
+	Untimed  int    `json:"untimed"`       // counted in the window for want of a time
 
 	Ignored []string `json:"ignored,omitempty"` // files in a folder that hold no event
 
@@ -53,6 +54,7 @@ type Evidence struct {
 	Damage []finding.Finding `json:"-"` // if there is any, nothing else may be used
 
 	lost                  Receipt           // the first gap or unparsed receipt
+	heldIn                string            // the first input that Held counts
 	sessions              map[string]string // our copy of each key
 	run, unnamed, session string            // of the latest event
 }
@@ -118,6 +120,10 @@ func (v *Evidence) read(events eventReader, src ingest.Source, from string, visi
 		visit(seq, e)
 		return nil
 	})
+	if reading.Held {
+		v.Held++
+		v.heldIn = cmp.Or(v.heldIn, src.Name)
+	}
 	if reading.Format != "" {
 		v.Inputs = append(v.Inputs, reading.Input)
 	}
@@ -177,12 +183,14 @@ func (v *Evidence) Count(run string, e *event.Event, timed bool) (session string
 }
 
 // Complete reports whether nothing shows that events were lost.
-func (v *Evidence) Complete() bool { return v.Gaps+v.Unparsed == 0 }
+func (v *Evidence) Complete() bool { return v.Gaps+v.Unparsed+v.Held == 0 }
 
 // Coverage is UNKNOWN if the runs show that they lost events, or if some could
 // not be held to the window.
 func (v *Evidence) Coverage() finding.Finding {
 	switch {
+	case v.Held > 0 && v.Gaps+v.Unparsed == 0:
+		return finding.Undecided("coverage", "held", "the end of a log may be half written and was left out, so traffic may be missing").At(v.heldIn, 0)
 	case !v.Complete():
 		f := finding.Undecided("coverage", "gap", "the record is incomplete (%s, %s), and what is missing was not judged; the first is receipt %d",
 			report.Count(v.Gaps, "gap"), report.Count(v.Unparsed, "unparsed line"), v.lost.Seq)

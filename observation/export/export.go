@@ -182,7 +182,7 @@ func (run *Run) gaps() []string {
 		noun string
 	}{
 		{counts.Gaps, "gap receipt"}, {counts.Unparsed, "unparsed line"}, {counts.SetAside, "set-aside tail"},
-		{run.orphans, "unmatched outcome"}, {counts.Held, "unread torn line"},
+		{run.orphans, "unmatched outcome"}, {counts.Held, "unread log end"},
 	} {
 		if gap.n > 0 {
 			gaps = append(gaps, report.Count(gap.n, gap.noun))
