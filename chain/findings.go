@@ -12,7 +12,7 @@ import (
 func (s *scan) result() *Result {
 	for _, id := range slices.Sorted(maps.Keys(s.held)) {
 		s.counts.Held++
-		s.notable.Add(s.held[id], "held", "source %d ends in a half-written line that has no receipt", id)
+		s.notable.Add(s.held[id], "held", "source %d ends in a half-written record that has no receipt", id)
 	}
 	r := &Result{Head: s.tree.head(), LastGood: s.lastGood, Counts: s.counts}
 	if s.header != nil {
@@ -126,7 +126,7 @@ func (r *Result) Summary() string {
 	for _, n := range []struct {
 		count int
 		noun  string
-	}{{c.Approvals, "approval"}, {c.Gaps, "gap"}, {c.Unparsed, "unparsed line"}, {c.Flagged, "flagged receipt"}, {c.Held, "half-written line"}, {c.SetAside, "set-aside tail"}, {c.Unchecked, "unverified source"}} {
+	}{{c.Approvals, "approval"}, {c.Gaps, "gap"}, {c.Unparsed, "unparsed line"}, {c.Flagged, "flagged receipt"}, {c.Held, "half-written record"}, {c.SetAside, "set-aside tail"}, {c.Unchecked, "unverified source"}} {
 		if n.count > 0 {
 			parts = append(parts, report.Count(n.count, n.noun))
 		}

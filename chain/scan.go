@@ -54,7 +54,7 @@ type Counts struct {
 	Unparsed  int `json:"unparsed"`
 	Flagged   int `json:"flagged"`
 	SetAside  int `json:"set_aside"`                  // unsealed tails that appends moved out
-	Held      int `json:"held,omitzero"`              // logs whose half-written last line no append has taken yet
+	Held      int `json:"held,omitzero"`              // logs whose half-written last record no append has taken yet
 	Unchecked int `json:"unchecked_sources,omitzero"` // other tools' receipts whose signatures or hashes nobody checked
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -68,11 +69,11 @@ func (r run) plain(text string) []string {
 	return events
 }
 
-// cuts returns each place between two lines, and a seeded one within each line.
+// cuts returns the places before and after each line end, and a seeded one within each line.
 func cuts(log string) (all []int) {
 	random, at := rand.New(rand.NewPCG(3, 4)), 0
 	for line := range strings.Lines(log) {
-		all = append(all, at+1+random.IntN(len(line)), at+len(line))
+		all = append(all, at+1+random.IntN(len(line)), at+len(line)-1, at+len(line))
 		at += len(line)
 	}
 	return all
@@ -81,27 +82,29 @@ func cuts(log string) (all []int) {
 // checkCuts appends a part of a log, then all of it, then all of it as finished.
 func checkCuts(t *testing.T, log string, cuts []int) {
 	r := newRun(t)
-	all := r.plain(log)
+	all := slices.Sorted(slices.Values(r.plain(log)))
 	whole := r.file("audit.log", log)
-	r.plain("")
-	r.appendPart(whole, ingest.Options{})
-	once, _ := r.contents()
 	for _, cut := range cuts {
 		inPart := r.plain(log[:cut])
 		r.plain("")
 		r.appendPart(sources(log[:cut]), ingest.Options{})
-		if got, held := r.contents(); len(got) > 0 && len(got) < len(inPart) && !held {
-			t.Errorf("cut at %d: %d of %d events, and none is said to be held", cut, len(got), len(inPart))
+		first, held := r.contents()
+		if len(first) > 0 && len(first) < len(inPart) && !held {
+			t.Errorf("cut at %d: %d of %d events, and none is said to be held", cut, len(first), len(inPart))
 		}
 		r.appendPart(whole, ingest.Options{})
-		if got, _ := r.contents(); !slices.Equal(got, once) {
-			t.Fatalf("cut at %d: %s", cut, cmp.Diff(once, got))
-		}
 		r.appendPart(whole, ingest.Options{Finished: true})
-		if got, held := r.contents(); held || !slices.Equal(got, all) {
-			t.Fatalf("cut at %d, then finished: held is %v; %s", cut, held, cmp.Diff(all, got))
+		got, held := r.contents()
+		count := len(got)
+		if wholeLines := log[:strings.LastIndexByte(log[:cut], '\n')+1]; !strings.Contains(wholeLines, "type=EOE") && !strings.Contains(wholeLines, "type=PROCTITLE") {
+			got = slices.DeleteFunc(got, func(e string) bool { // it only seemed whole
+				return slices.Contains(first, e) && !slices.Contains(all, e) && !strings.Contains(e, `"syscall":"execve"`)
+			})
 		}
-		if f := r.rederiveFrom(whole); f.Status != finding.Pass {
+		if slices.Sort(got); held || !slices.Equal(got, all) {
+			t.Fatalf("cut at %d: held is %v; %s", cut, held, cmp.Diff(all, got))
+		}
+		if f := r.rederiveFrom(whole); (f.Status == finding.Pass) != (count == len(all)) {
 			t.Fatalf("cut at %d: %+v", cut, f)
 		}
 	}
@@ -112,9 +115,10 @@ func auditLog(spec string) string {
 	var b strings.Builder
 	for word := range strings.FieldsSeq(spec) {
 		record := map[byte][2]string{
-			'S': {"SYSCALL", `arch=c000003e syscall=59 success=yes exit=0 pid=9 auid=1000 ses=4 exe="/bin/ls"`},
+			'S': {"SYSCALL", `arch=c000003e syscall=59 success=yes exit=0 items=1 pid=9 auid=1000 ses=4 exe="/bin/ls"`},
 			'X': {"EXECVE", `argc=2 a0="ls" a1="-l"`},
 			'D': {"CWD", `cwd="/home/dev"`},
+			'P': {"PATH", `item=0 name="/bin/ls" nametype=NORMAL`},
 			'T': {"PROCTITLE", `proctitle="ls"`},
 			'E': {"EOE", ""},
 			'A': {"AVC", `avc:  denied  { read } for pid=9`},
@@ -127,16 +131,37 @@ func auditLog(spec string) string {
 
 func TestAnAuditLogCutAnywhereGivesEachEventOnce(t *testing.T) {
 	for name, spec := range map[string]string{
-		"EOE":               "S1 S2 X1 X2 E1 U3 D2 E2 S4 X4 E4",
-		"PROCTITLE":         "S1 S2 X2 X1 T2 S3 D1 T1 X3 T3",
-		"both":              "S1 X1 T1 S2 E1 A3 X2 S3 T2 E2 T3 E3",
-		"no closing record": "S1 X1 S2 U3 D1 X2 S4 D2 X4",
-		"some never close":  "A1 S2 X2 T2 U3 A4 S5 X5 T5",
+		"EOE":               "S1 S2 X1 X2 P1 E1 U3 D2 P2 E2 S4 X4 P4 E4",
+		"PROCTITLE":         "S1 S2 X2 X1 P2 T2 S3 D1 P1 T1 X3 P3 T3",
+		"both":              "S1 X1 P1 T1 S2 E1 A3 X2 S3 P2 T2 E2 X3 P3 T3 E3",
+		"no closing record": "S1 X1 S2 U3 D1 P1 X2 S4 D2 P2 X4 P4",
+		"some never close":  "A1 S2 X2 P2 T2 U3 A4 S5 X5 P5 T5",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			checkCuts(t, auditLog(spec), cuts(auditLog(spec)))
 		})
+	}
+}
+
+func TestShuffledAuditEventsCutAnywhere(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 8 {
+		var events [][]string
+		for serial := range 4 {
+			records := []string{"A", "U", "SXPT", "SXP", "ASXPT", "SXPE"}[random.IntN(6)]
+			events = append(events, strings.Fields(strings.Join(strings.Split(records+" ", ""), strconv.Itoa(serial)+" ")))
+		}
+		var spec []string
+		for len(events) > 0 {
+			i := random.IntN(min(2, len(events)))
+			if spec, events[i] = append(spec, events[i][0]), events[i][1:]; len(events[i]) == 0 {
+				events = slices.Delete(events, i, i+1)
+			}
+		}
+		log := auditLog(strings.Join(spec, " "))
+		t.Run(strings.Join(spec, ""), func(t *testing.T) { checkCuts(t, log, cuts(log)) })
 	}
 }
 
@@ -156,6 +181,14 @@ func TestCorpusAuditLogsCutAnywhere(t *testing.T) {
 			log := string(testenv.Read(t, path))
 			checkCuts(t, log, cuts(log))
 		})
+	}
+}
+
+func TestAnAppendHoldsNoAuditEventThatSeemsWhole(t *testing.T) {
+	r := newRun(t)
+	r.appendPart(sources(auditLog("A1 S2 X2 D2 P2 A3")), ingest.Options{})
+	if got, held := r.contents(); len(got) != 3 || held {
+		t.Errorf("held is %v, with %v", held, got)
 	}
 }
 
@@ -189,28 +222,29 @@ func (r run) awaitHeld(events int, held bool) {
 
 func TestFollowWaitsForTheRestOfAnAuditEvent(t *testing.T) {
 	t.Parallel()
-	const first, second, third = "U1 A2 S3 S4", "X3 T3", "X4 T4"
+	const first, second, third = "U1 A2 S3 S4", "X3 P3 T3", "S5 X4 P4 T4"
 	r := newRun(t)
 	r.write("audit.log", auditLog(first))
 	stop := r.followFile("audit.log")
-	r.awaitHeld(1, true)
-	time.Sleep(500 * time.Millisecond) // a silence ends no event
-	r.write("audit.log", auditLog(second))
 	r.awaitHeld(2, true)
+	time.Sleep(500 * time.Millisecond) // a silence ends no unfinished event
+	r.write("audit.log", auditLog(second))
+	r.awaitHeld(3, true)
 	stop()
 
 	r.write("audit.log", auditLog(third))
 	stop = r.followFile("audit.log")
-	r.awaitHeld(3, true)
+	r.awaitHeld(4, true)
 	check(t, os.Rename(filepath.Join(r.dir, "audit.log"), filepath.Join(r.dir, "audit.log.1")))
-	r.awaitHeld(4, false)
+	r.awaitHeld(5, false)
 	stop()
 
 	stop = r.followFile("audit.log.1")
 	time.Sleep(time.Second)
 	stop()
 	got, held := r.contents()
-	if diff := cmp.Diff(newRun(t).plain(auditLog(first+" "+second+" "+third)), got); diff != "" || held {
+	want := newRun(t).plain(auditLog(first + " " + second + " " + third))
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || held {
 		t.Errorf("held is %v; %s", held, diff)
 	}
 }

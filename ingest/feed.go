@@ -12,7 +12,6 @@ import (
 	"receipts/event"
 	"receipts/ingest/record"
 	"receipts/ingest/source"
-	"receipts/ingest/toolcall"
 )
 
 // longestRest bounds chain.Source.Rest. A document whose events all come at its
@@ -42,7 +41,7 @@ type feed struct {
 	recorded string          // the source digest at the last checkpoint, with its count of events
 	overlap  *overlap        // nil when nothing can be, or can still be, taken back
 	expected []string        // digests that the chain has from the end of a shorter copy
-	early    map[string]bool // and those that it has from before their ancestry came
+	early    map[string]bool // and those that it has from before the lines that they waited for
 }
 
 func (s *session) newFeed(src Source, format source.Format) *feed {
@@ -169,7 +168,11 @@ func (f *feed) before(at *source.Progress) error {
 // and no event of that source is still to come but those in f.early.
 func (f *feed) sameText(lines int, digest func() string) error {
 	for _, cursor := range f.earlier.byLines[lines] {
-		if cursor.Format == f.format.Name && (cursor.Events == f.events || f.format.Waits && !cursor.Held) && cursor.Digest == digest() {
+		hasAll := cursor.Events == f.events
+		if f.format.Waits != nil { // as many events need not be the same ones
+			hasAll = !cursor.Held || hasAll && cursor.Run == f.run.sum()
+		}
+		if cursor.Format == f.format.Name && hasAll && cursor.Digest == digest() {
 			if err := f.takeBack(cursor, nil); err != nil {
 				return writeError{err}
 			}
@@ -190,7 +193,7 @@ func (f *feed) replaced(dropped, kept *event.Event) {
 func (f *feed) takeBack(cursor *chain.Source, expected []string) error {
 	another := f.id != cursor.ID
 	f.id, f.tally, f.expected = cursor.ID, Tally{Known: f.events}, slices.Clone(expected)
-	if another && f.format.Waits {
+	if another && f.format.Waits != nil {
 		if err := f.loadEarly(); err != nil {
 			return err
 		}
@@ -201,7 +204,7 @@ func (f *feed) takeBack(cursor *chain.Source, expected []string) error {
 	return f.log.Rewind(f.overlap.mark)
 }
 
-// loadEarly reads which of the source's last receipts could not wait for their ancestry.
+// loadEarly reads which of the source's last receipts could not wait for later lines.
 func (f *feed) loadEarly() error {
 	end, count := -1, 0
 	for _, cursors := range f.earlier.byLines {
@@ -217,16 +220,13 @@ func (f *feed) loadEarly() error {
 			return err
 		}
 		if r.Type == chain.TypeEvent && r.Source == f.id {
-			if count++; isEarly(&r.Event) {
+			if count++; f.format.Waits(&r.Event) {
 				f.early[strings.Clone(r.Digest)] = true
 			}
 		}
 	}
 	return nil
 }
-
-// isEarly reports whether e says that it was given before all of its ancestry.
-func isEarly(e *event.Event) bool { return e.Fields.Get(toolcall.Ancestry) != "" }
 
 // checkpoint notes for the next seal how far the source has been read. Nothing
 // before it can be taken back.
@@ -242,7 +242,7 @@ func (f *feed) checkpoint(stats source.Stats) error {
 		}
 	}
 	f.overlap, f.recorded, f.nextID = nil, state, max(f.nextID, f.id+1)
-	if first && f.tally.Receipts == 0 && f.earlier.has(stats.Digest) {
+	if first && f.tally.Receipts == 0 && f.earlier.has(stats.Digest, stats.Held) {
 		return nil // the very same log again
 	}
 	cursor := chain.Source{

@@ -19,7 +19,7 @@ type cursors struct {
 	byPrior map[int][]*chain.Source // by their number of lines before the last
 	byLines map[int][]*chain.Source
 	byLast  map[string][]*chain.Source
-	digests map[string]bool
+	whole   map[string]bool // by digest: whether nothing was held back
 }
 
 func (c *cursors) add(s chain.Source) {
@@ -29,7 +29,7 @@ func (c *cursors) add(s chain.Source) {
 	c.byCount[s.Events] = append(c.byCount[s.Events], &s)
 	c.byLines[s.Lines] = append(c.byLines[s.Lines], &s)
 	c.byLast[s.Last] = append(c.byLast[s.Last], &s)
-	c.digests[s.Digest] = true
+	c.whole[s.Digest] = c.whole[s.Digest] || !s.Held
 	if s.Prior != "" {
 		c.byPrior[s.Lines-1] = append(c.byPrior[s.Lines-1], &s)
 	}
@@ -38,7 +38,11 @@ func (c *cursors) add(s chain.Source) {
 // endsNear reports whether a source ends after so many lines, or in the next.
 func (c *cursors) endsNear(lines int) bool { return c.byLines[lines] != nil || c.byPrior[lines] != nil }
 
-func (c *cursors) has(digest string) bool { return c.digests[digest] }
+// has reports whether a log has been read before, and held back no more than now.
+func (c *cursors) has(digest string, held bool) bool {
+	whole, known := c.whole[digest]
+	return whole || known && held
+}
 
 // An overlap looks for the point at which a source's first events turn out to be
 // the last events of an earlier one.

@@ -19,7 +19,7 @@ import (
 // overlap must come in the order in which they were appended. The logs' format is
 // recognised, or is from: a chain that chose it could have its denials skipped.
 func Rederive(file *os.File, head chain.Head, logs []Source, from string) (finding.Finding, []report.Input, error) {
-	have, err := outline(file, keepEvery, false)
+	have, err := outline(file, keepEvery, nil)
 	if err != nil {
 		return finding.Finding{}, nil, err
 	}
@@ -66,11 +66,11 @@ func (o *chainOutline) rederive(file *os.File, logs []Source, from string, keepA
 
 // check compares the chain in file, which o outlines, with the one made again.
 func (o *chainOutline) check(file, again *os.File) (finding.Finding, error) {
-	want, err := outline(again, keepEvery, false)
+	want, err := outline(again, keepEvery, nil)
 	newSieve := func() sieve { return keepEvery }
 	if err == nil && o.copies {
 		if newSieve, err = copySieve(file, o, want); err == nil {
-			want, err = outline(again, newSieve(), false)
+			want, err = outline(again, newSieve(), nil)
 		}
 	}
 	if err != nil {
@@ -79,7 +79,7 @@ func (o *chainOutline) check(file, again *os.File) (finding.Finding, error) {
 	if result, same := compare(o, want); same {
 		return result, nil
 	}
-	if o.mayKnowLess() {
+	if o.mayBeEarly() {
 		return o.checkEarlier(file, again, want, newSieve)
 	}
 	return firstDifference(file, again, newSieve()), nil

@@ -9,30 +9,39 @@ import (
 	"receipts/chain"
 	"receipts/event"
 	"receipts/finding"
+	"receipts/ingest/toolcall"
 	"receipts/report"
 )
 
 // A receipt is never rewritten, so it may know less of the agents above it than
 // the finished logs show. It may not know more, or anything else.
 
-func (o *chainOutline) mayKnowLess() bool {
+func (o *chainOutline) mayBeEarly() bool {
 	for _, stream := range o.streams {
-		if stream.format.Earlier != nil {
+		if stream.format.Earlier != nil || o.appended && stream.format.Waits != nil {
 			return true
 		}
 	}
 	return false
 }
 
+// moved picks the events that an append may have written in another place.
+func (o *chainOutline) moved(appended bool) sieve {
+	return func(r *chain.Receipt) bool {
+		waits := o.stream(r.Source).format.Waits
+		return appended && waits != nil && waits(&r.Event)
+	}
+}
+
 // checkEarlier is check, with each event from the logs put back to the earlier
 // form that the chain has of it, if any.
 func (o *chainOutline) checkEarlier(file, again *os.File, want *chainOutline, newSieve func() sieve) (finding.Finding, error) {
 	forms := earlierForms{have: o, counterpart: counterparts(o, want), receipts: map[inSource]int{}}
-	have, err := outline(file, forms.note, o.appended)
+	have, err := outline(file, forms.note, o.moved(o.appended))
 	if err != nil {
 		return finding.Finding{}, err
 	}
-	if want, err = outline(again, forms.sieve(newSieve()), o.appended); err != nil {
+	if want, err = outline(again, forms.sieve(newSieve()), want.moved(o.appended)); err != nil {
 		return finding.Finding{}, err
 	}
 	result, same := compare(have, want)
@@ -62,7 +71,7 @@ func (f *earlierForms) key(e *event.Event, source int) inSource {
 
 // note takes one of the chain's receipts. Only an append can leave one marked as early that need not be.
 func (f *earlierForms) note(r *chain.Receipt) bool {
-	if f.have.stream(r.Source).format.Earlier != nil && (f.have.appended || !isEarly(&r.Event)) {
+	if f.have.stream(r.Source).format.Earlier != nil && (f.have.appended || !toolcall.LacksAncestry(&r.Event)) {
 		f.receipts[f.key(&r.Event, r.Source)]++
 	}
 	return true

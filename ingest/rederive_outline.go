@@ -51,8 +51,8 @@ func (o *chainOutline) stream(id int) *stream {
 	return o.streams[id]
 }
 
-// outline reads a chain. If loose, the order of the events that were written early does not count.
-func outline(file *os.File, keep sieve, loose bool) (*chainOutline, error) {
+// outline reads a chain. The order of the events that loose picks does not count.
+func outline(file *os.File, keep, loose sieve) (*chainOutline, error) {
 	o := &chainOutline{streams: map[int]*stream{}, logs: map[string]bool{}, finished: map[string]bool{}, formats: map[string]bool{}}
 	var b []byte
 	result, err := chain.Scan(file, chain.Options{Visit: func(r *chain.Receipt) error {
@@ -76,7 +76,7 @@ func outline(file *os.File, keep sieve, loose bool) (*chainOutline, error) {
 			stream := o.stream(r.Source)
 			o.events++
 			stream.events++
-			if b = content(b[:0], &r.Event); loose && isEarly(&r.Event) {
+			if b = content(b[:0], &r.Event); loose != nil && loose(r) {
 				sum := sha256.Sum256(b)
 				stream.loose = append(stream.loose, string(sum[:]))
 			} else {

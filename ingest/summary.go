@@ -100,7 +100,7 @@ func (s *Summary) Report(path string) *report.Report {
 	}{
 		{"known", s.Known, "already in the chain"},
 		{"merged", s.Merged, "printed twice, or copied from another log"},
-		{"held", s.Held, "a log's last line or open audit events may be half written; a later append takes them, or one with --finished"},
+		{"held", s.Held, "a log's last line or unfinished audit events may be half written; a later append takes them, or one with --finished"},
 		{"gaps", s.Gaps, "where the log says that it lost lines"},
 		{"unparsed", s.Unparsed, "like an event, but not understood; " + s.whyUnparsed},
 		{"flagged", s.Flagged, "see 'receipts show'"},

@@ -3,6 +3,9 @@ package auditd
 
 import (
 	"bytes"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"receipts/event"
@@ -10,7 +13,10 @@ import (
 )
 
 // Format is audit.log, raw or enriched.
-var Format = source.Format{Name: "auditd", Recognise: recognise, Read: read, Mask: maskLine}
+var Format = source.Format{Name: "auditd", Recognise: recognise, Read: read, Mask: maskLine, Waits: isRecord}
+
+// isRecord reports whether e is made of audit records, whose stamp no other event has.
+func isRecord(e *event.Event) bool { return e.Kind != event.Unparsed }
 
 // Live returns Format for one log that is being followed. rotated says, at the log's
 // end, that it can grow no more. waiting says, in a pause, that an event is held back.
@@ -45,6 +51,8 @@ type reader struct {
 	rotated func() bool         // or nil
 	open    map[groupKey]*group // but for the newest, which most records belong to
 	newest  *group
+	closes  bool     // this log ends its events with a record that says so
+	stamp   string   // of the last record
 	queue   []*group // oldest first; some have been emitted
 	spare   []*group
 }
@@ -61,12 +69,17 @@ func read(in *source.Input) error { return new(reader).read(in) }
 
 func (r *reader) read(in *source.Input) error {
 	r.in, r.open = in, map[groupKey]*group{}
+	in.OnQuiet(r.release)
 	for text := range in.Lines() {
 		switch l, ok := parseLine(string(text.Bytes)); {
 		case joinsRecords(text.Bytes):
 			in.Emit(event.Event{Kind: event.Unparsed, Reason: "several records are on one line, since the file's lines end in CR alone"})
 		case text.Torn && r.hold():
-			return nil // it may belong to any open event, even one whose patience ends here
+			if g := r.find(l); ok && g != nil {
+				g.torn = true
+			}
+			r.release()
+			return nil
 		case ok:
 			r.add(l, text.Number)
 		case !text.Torn && strings.Contains(string(text.Bytes), "msg=audit("):
@@ -78,35 +91,75 @@ func (r *reader) read(in *source.Input) error {
 		}
 		r.expire(text.Number - patience)
 	}
-	// Neither the end of a growing log nor a silence shows that an open event is whole.
-	if r.waiting() && !r.hold() {
+	if r.waiting() && r.hold() {
+		r.release()
+	} else {
 		r.expire(in.Number())
 	}
 	return nil
 }
 
-// waiting reports whether an event is open.
-func (r *reader) waiting() bool { return r.newest != nil || len(r.open) > 0 }
+// unfinished reports whether the log shows that more of an open event is to come.
+// Many never get a closing record, and to wait for one would leave them out for good.
+func (r *reader) unfinished(g *group) bool {
+	switch {
+	case g.done:
+		return false
+	case g.torn:
+		return true
+	case g.syscall == "": // a record such as AVC comes just before its SYSCALL, if it has one
+		return r.closes && near(g.key.stamp, r.stamp) && !strings.HasPrefix(g.kind, "DAEMON_")
+	}
+	return r.closes || g.lacksRecords()
+}
+
+// near reports whether two stamps are as close as the audit tools expect one event's records to come.
+func near(a, b string) bool {
+	seconds := func(stamp string) float64 {
+		clock, _, _ := strings.Cut(stamp, ":")
+		n, _ := strconv.ParseFloat(clock, 64) // parseLine has seen its digits
+		return n
+	}
+	return math.Abs(seconds(a)-seconds(b)) <= 2
+}
+
+// waiting reports whether an event is unfinished.
+func (r *reader) waiting() bool { return slices.ContainsFunc(r.queue, r.unfinished) }
+
+// release emits the open events that are not unfinished.
+func (r *reader) release() {
+	for _, g := range r.queue {
+		if !g.done && !r.unfinished(g) {
+			r.emit(g)
+		}
+	}
+}
 
 // hold leaves what is unfinished for the next append, if there can be one.
 func (r *reader) hold() bool { return (r.rotated == nil || !r.rotated()) && r.in.Hold() }
 
-func (r *reader) add(l line, number int) {
+// find returns the open event that a record belongs to, or nil.
+func (r *reader) find(l line) *group {
 	key := groupKey{l.node, l.stamp}
-	g := r.newest
-	if g == nil || g.key != key {
-		g = r.open[key]
+	if r.newest != nil && r.newest.key == key {
+		return r.newest
 	}
+	return r.open[key]
+}
+
+func (r *reader) add(l line, number int) {
+	g := r.find(l)
 	if g == nil {
 		if l.kind == "EOE" {
 			r.in.Merge()
 			return
 		}
 		g = r.start()
-		g.key, g.first, g.kind = key, number, l.kind
+		g.key, g.first, g.kind = groupKey{l.node, l.stamp}, number, l.kind
 	}
-	g.last = number
+	g.last, r.stamp = number, l.stamp
 	g.add(l)
+	r.closes = r.closes || l.kind == "EOE" || l.kind == "PROCTITLE"
 	// The kernel writes PROCTITLE last, and a program's own record stands alone.
 	if l.kind == "EOE" || l.kind == "PROCTITLE" && g.syscall != "" && g.args.whole() || g.first == g.last && strings.Contains(l.body, "msg='") {
 		r.emit(g)

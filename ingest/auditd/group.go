@@ -18,6 +18,7 @@ type group struct {
 	key         groupKey
 	first, last int // lines
 	done        bool
+	torn        bool   // its next record is half written
 	kind        string // the type of its first record
 
 	e                      event.Event
@@ -28,6 +29,7 @@ type group struct {
 	args                   arguments
 	ran                    bool // it has an EXECVE record
 	paths                  []toolcall.File
+	pathsDue               int // PATH records that SYSCALL announces, less those that came
 }
 
 func (g *group) add(l line) {
@@ -36,6 +38,7 @@ func (g *group) add(l line) {
 		g.ran = true
 		g.args.add(l.body)
 	case "PATH":
+		g.pathsDue--
 		g.addPath(l.body)
 	default:
 		for key, value := range pairs(l.body) {
@@ -55,6 +58,9 @@ func (g *group) set(key, value string) {
 		g.name = value
 	case "a0", "a1", "a2":
 		g.registers[key[1]-'0'] = value
+	case "items":
+		items, _ := strconv.Atoi(value) // 0 announces none
+		g.pathsDue += items
 	case "exit":
 		g.exit = value
 	case "saddr":
@@ -125,6 +131,13 @@ func (g *group) addPath(body string) {
 	if f.Path != "" {
 		g.paths = append(g.paths, f)
 	}
+}
+
+// lacksRecords reports whether a SYSCALL record calls for others that have not come.
+func (g *group) lacksRecords() bool {
+	name := cmp.Or(g.name, syscallName(g.arch, g.syscall))
+	ran := strings.HasPrefix(name, "execve") && g.e.Outcome == event.Succeeded
+	return g.pathsDue > 0 || ran && !g.ran || !g.args.whole() || name == "connect" && g.address == ""
 }
 
 // finish completes g.e from what the records said.

@@ -15,7 +15,7 @@ import (
 )
 
 // Format is a file of spans.
-var Format = source.Format{Name: "otel", Recognise: recognise, Read: read, Identity: unplaced, Earlier: earlier, Waits: true}
+var Format = source.Format{Name: "otel", Recognise: recognise, Read: read, Identity: unplaced, Earlier: earlier, Waits: toolcall.LacksAncestry}
 
 func recognise(head []byte) bool {
 	return record.Layout{}.Recognise(head, func(v jsontree.Value) bool {

@@ -47,9 +47,10 @@ type Format struct {
 	// agents above it, the least first. A chain may hold one of these in its place.
 	Earlier func(event.Event) iter.Seq[event.Event]
 
-	// Waits says that Read holds an event back for later lines, and marks it with
-	// toolcall.Ancestry if they never come. A longer source gives it in another place.
-	Waits bool
+	// Waits, if set, says that Read holds events back for later lines, so that a longer
+	// source gives them in another place. It reports whether e may be one that was
+	// given without those lines. No two such events of a source may be equal.
+	Waits func(e *event.Event) bool
 
 	// Copied, if set, reports whether a call or outcome is one that a resumed session
 	// may copy into another log, and clears from a shallow copy of it what may differ

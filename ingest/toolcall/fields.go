@@ -90,6 +90,9 @@ func AddFiles(e *event.Event, files ...File) {
 	}
 }
 
+// LacksAncestry reports whether e was given before all the agents above it were known.
+func LacksAncestry(e *event.Event) bool { return e.Fields.Get(Ancestry) != "" }
+
 // SetOutcome records how a call ended. A refusal is also a decision.
 func SetOutcome(e *event.Event, outcome string) {
 	if e.Outcome = outcome; outcome == event.Refused {
