@@ -120,23 +120,24 @@ type literal struct {
 // jsonKey masks a key, and notes what it says of its value.
 func (m *scanner) jsonKey(key literal, next *member) {
 	const hiding = holdsSecret | holdsQuery
-	text := m.s[key.start:key.end]
-	at, says, known := m.memos.names.find(text)
+	says := m.name(key)
 	if key.escaped {
-		says = m.newName(key, at)&^hiding | traitsOf(string(unescape(nil, text)))&hiding
-	} else if !known {
-		says = m.newName(key, at)
+		says = says&^hiding | traitsOf(string(unescape(nil, m.s[key.start:key.end])))&hiding
 	}
-	next.named, next.says = text != "", says
+	next.named, next.says = key.start < key.end, says
 	next.secret = says&hiding != 0 || says&holdsPaired != 0 && (next.paired || m.settingRecord())
 }
 
-// newName masks a string that names a value, and returns what it says of that value.
-func (m *scanner) newName(name literal, at place) traits {
+// name masks a string that names a value, and returns what it says of that value.
+func (m *scanner) name(name literal) traits {
 	text := m.s[name.start:name.end]
+	at, known := m.memos.names.Find(text)
+	if known != nil && !name.escaped {
+		return *known
+	}
 	says := traitsOf(text)
 	if m.unescaped(name, prose) && !name.escaped {
-		m.memos.names.keep(at, text, says)
+		m.memos.names.Keep(at, text, says)
 	}
 	return says
 }
@@ -154,17 +155,12 @@ func (m *scanner) jsonValue(value literal, next *member) {
 		m.hide(value.start, value.end)
 		return
 	case this.says&holdsName != 0:
-		at, says, known := m.memos.names.find(text)
-		if !known || value.escaped {
-			says = m.newName(value, at)
-		}
-		next.paired = this.paired || says&holdsSecret != 0
+		next.paired = m.name(value)&holdsSecret != 0 || this.paired
 	case value.escaped:
 		m.unescaped(value, how)
 	default:
-		seen := m.memos.of(how)
-		if at, _, known := seen.find(text); !known && m.unescaped(value, how) {
-			seen.offer(at, text, how)
+		if at, known := m.memos.of(how).Find(text); known == nil && m.unescaped(value, how) {
+			m.memos.note(at, text, how)
 		}
 	}
 	if !this.named {

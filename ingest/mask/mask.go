@@ -64,21 +64,21 @@ func (m *memos) ownField(name, value string) string {
 
 // recall is apply for a value that is likely to come again.
 func (m *memos) recall(s string, how mode) string {
-	at, _, known := m.of(how).find(s)
-	if known {
+	at, known := m.of(how).Find(s)
+	if known != nil {
 		return s
 	}
 	masked, untouched := m.fixedPoint(s, how)
 	if untouched {
-		m.of(how).offer(at, s, how)
+		m.note(at, s, how)
 	}
 	return masked
 }
 
 // named masks the keys and values of Fields, in a copy if any changes.
 func (m *memos) named(fields event.Fields) event.Fields {
-	for key, value := range fields.All() {
-		if maskedKey, masked := m.field(key, value); maskedKey != key || masked != value {
+	for i := range fields {
+		if key, value := m.field(fields[i].Name, fields[i].Value); key != fields[i].Name || value != fields[i].Value {
 			return m.maskedCopy(fields)
 		}
 	}
@@ -99,11 +99,14 @@ func (m *memos) maskedCopy(fields event.Fields) event.Fields {
 
 // field masks one member of Fields.
 func (m *memos) field(key, value string) (maskedKey, masked string) {
-	at, says, known := m.names.find(key)
-	if maskedKey = key; !known {
+	var says traits
+	if at, known := m.names.Find(key); known != nil {
+		maskedKey, says = key, *known
+	} else {
+		var untouched bool
 		says = traitsOf(key)
-		if maskedKey, known = m.fixedPoint(key, prose); known {
-			m.names.keep(at, key, says)
+		if maskedKey, untouched = m.fixedPoint(key, prose); untouched {
+			m.names.Keep(at, key, says)
 		}
 	}
 	switch {

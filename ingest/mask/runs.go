@@ -1,5 +1,7 @@
 package mask
 
+import "receipts/internal/memo"
+
 // Most of a JSON record is word for word that of an earlier one. A run is such
 // text, from just after one key to just after a later one, in which nothing was
 // hidden and nothing outside it had a say. It is passed over when it comes again
@@ -8,7 +10,7 @@ package mask
 // A run is found by its first bytes. It is learnt as long as may be, and cut back
 // to what stays the same whenever a later record departs from it.
 type run struct {
-	held, offered uint8 // tags, as in a memo
+	held, offered uint8 // tags, as in a memo.Table
 	from, to      context
 	text          []byte
 }
@@ -37,7 +39,7 @@ func (m *scanner) pastRuns(i int, c *context, l *lesson) int {
 	}
 	for len(m.s)-i >= 2*runStart && m.depth == 0 && m.work < freeWork {
 		rest := m.s[i:]
-		hash := (load(rest)*31 + load(rest[8:runStart]) + uint64(c.depth)) * 0x9e3779b97f4a7c15 >> (64 - runBits - 8)
+		hash := (memo.Word(rest)*31 + memo.Word(rest[8:runStart]) + uint64(c.depth)) * 0x9e3779b97f4a7c15 >> (64 - runBits - 8)
 		r, tag, limit := &m.memos.runs[hash>>8], uint8(hash), longestRun
 		switch size := len(r.text); {
 		case r.held != tag || r.from != *c:

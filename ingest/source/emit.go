@@ -20,12 +20,12 @@ func (in *Input) Keep(line *Line) {
 	case in.relay != nil || line.content == nil:
 		in.queue(line.Event, false, line.content)
 	case !in.failed():
-		in.note(in.opts.Sink(line.Event, Delivery{in.stats.Reached, line.content}))
+		in.note(in.opts.Sink(line.Event, Delivery{in.Number(), line.content}))
 	}
 }
 
 func (in *Input) queue(e *event.Event, raw bool, content []byte) {
-	switch d := (Delivery{in.stats.Reached, content}); {
+	switch d := (Delivery{in.Number(), content}); {
 	case in.failed():
 	case in.relay != nil:
 		in.relay.filling.add(e, raw, d)

@@ -73,41 +73,53 @@ func (in *Input) Lines() iter.Seq[*Line] {
 
 // Next returns the next line, or nil where Lines would stop.
 func (in *Input) Next() *Line {
-	for in.next == len(in.block.lines) && in.err == nil {
-		in.nextBlock()
-	}
-	if in.err != nil {
+	if (in.next == len(in.block.lines) || in.err != nil) && !in.nextBlock() {
 		return nil
 	}
-	b, at, line := &in.block, &in.block.lines[in.next], &in.line
-	line.Number, line.Bytes, line.Parsed = b.first+int(at.offset), b.data[at.start:at.end], at.parsed
-	if len(b.events) > 0 {
-		line.Event, line.content = &b.events[in.next], b.contents[in.next]
+	b, i, line := &in.block, in.next, &in.line
+	at := b.lines[i]
+	in.next, in.moved = i+1, true
+	in.unsent += int(at.end - at.start)
+	in.at.advance()
+	line.Bytes = b.data[at.start:at.end]
+	line.Number, line.Parsed, line.Torn = b.first+int(at.offset), at.parsed, b.torn && i+1 == len(b.lines)
+	if i < len(b.events) {
+		line.Event, line.content = &b.events[i], b.contents[i]
 	}
-	in.next++
-	line.Torn = b.torn && in.next == len(b.lines)
-	in.stats.Reached, in.moved = line.Number, true
-	in.stats.Lines++
-	in.unsent += len(line.Bytes)
-	if in.at.advance(&at.digest); in.opts.StopsAt != nil && in.opts.StopsAt(in.at.lines) {
-		if in.settle(); in.err == nil {
-			in.err = in.opts.Before(&in.at)
-		}
+	if in.opts.StopsAt != nil {
+		in.mayStop()
 	}
 	return line
 }
 
-func (in *Input) nextBlock() {
-	in.block, in.next, in.line, in.text, in.textAt = block{}, 0, Line{}, "", 0 // or a huge line would live on beside the next
-	b, err := in.stream.NextOr(in.opts.Tick)
-	switch {
-	case errors.Is(err, lines.ErrInterrupted):
-		in.pause()
-	case err != nil:
-		in.err = err
-	default:
-		in.block = *b
+func (in *Input) mayStop() {
+	if !in.opts.StopsAt(in.at.Lines()) {
+		return
 	}
+	if in.settle(); in.err == nil {
+		in.err = in.opts.Before(&in.at)
+	}
+}
+
+// nextBlock waits for a block that has a line, and reports whether one came.
+func (in *Input) nextBlock() bool {
+	in.at.leave()
+	for in.err == nil {
+		in.block, in.next, in.text, in.textAt = block{}, 0, "", 0 // or a huge line would live on beside the next
+		in.line = Line{Number: in.line.Number}
+		b, err := in.stream.NextOr(in.opts.Tick)
+		switch {
+		case errors.Is(err, lines.ErrInterrupted):
+			in.pause()
+		case err != nil:
+			in.err = err
+		case len(b.lines) > 0:
+			in.block = *b
+			in.at.enter(b.digests)
+			return true
+		}
+	}
+	return false
 }
 
 // Text returns the line last read as a string, which may be kept. Short lines
@@ -140,7 +152,7 @@ func (in *Input) pause() {
 
 func (in *Input) snapshot() Stats {
 	stats := in.stats
-	stats.Digest, stats.Prior = in.at.through(*in.at.digest()), in.at.Digest()
+	stats.Lines, stats.Reached, stats.Digest, stats.Prior = in.at.lines, in.Number(), in.at.whole(), in.at.Digest()
 	return stats
 }
 
@@ -149,4 +161,4 @@ func (in *Input) snapshot() Stats {
 func (in *Input) OnQuiet(flush func()) { in.onQuiet = flush }
 
 // Number returns the number of the line last read.
-func (in *Input) Number() int { return in.stats.Reached }
+func (in *Input) Number() int { return in.line.Number }

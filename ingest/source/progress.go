@@ -4,56 +4,66 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"unsafe"
 )
 
 // A Progress is the place just before a line of a source.
 type Progress struct {
 	mask   func(string) string
 	line   *Line
-	begun  bool // there has been a line
-	lines  int
+	lines  int       // so far, line included
 	before hash.Hash // over the digests of the lines before it
 
-	// Those that it has yet to be given, and after them that of line.
-	unfed [128 * sha256.Size]byte
-	last  int
+	// Those that it has yet to be given, and after them that of line. The capacity
+	// holds those of the lines to come.
+	unfed []digest
+	last  [1]digest // unfed, between two blocks
+}
+
+// enter moves to just before a block's lines, given their digests.
+func (p *Progress) enter(digests []digest) {
+	if p.lines > 0 {
+		p.before.Write(p.last[0][:])
+	}
+	p.unfed = digests[:0]
 }
 
 // advance moves to just before the next line.
-func (p *Progress) advance(digest *[sha256.Size]byte) {
-	if p.begun {
-		if p.last == len(p.unfed)-sha256.Size {
-			p.fed()
-		}
-		p.last += sha256.Size
-		p.lines++
-	}
-	p.begun = true
-	*p.digest() = *digest
-}
+func (p *Progress) advance() { p.lines, p.unfed = p.lines+1, p.unfed[:len(p.unfed)+1] }
 
-// digest returns that of the line, which is kept because the line's memory is reused.
-func (p *Progress) digest() *[sha256.Size]byte { return (*[sha256.Size]byte)(p.unfed[p.last:]) }
+// leave lets go of a block, whose memory is reused.
+func (p *Progress) leave() {
+	if p.lines > 0 {
+		p.fed()
+		p.last[0], p.unfed = p.unfed[0], p.last[:]
+	}
+}
 
 // fed returns p.before, up to date.
 func (p *Progress) fed() hash.Hash {
-	p.before.Write(p.unfed[:p.last])
-	copy(p.unfed[:], p.digest()[:])
-	p.last = 0
+	if n := len(p.unfed) - 1; n > 0 {
+		p.before.Write(unsafe.Slice(&p.unfed[0][0], n*sha256.Size))
+		p.unfed = p.unfed[n:]
+	}
 	return p.before
 }
 
 // Lines returns how many lines come before this one.
-func (p *Progress) Lines() int { return p.lines }
+func (p *Progress) Lines() int { return p.lines - 1 }
 
 // Digest returns the digest of a source made of the lines before this one.
 func (p *Progress) Digest() string { return hex.EncodeToString(p.fed().Sum(nil)) }
 
-// through returns the digest of a source that ends in a line with the given digest.
-func (p *Progress) through(last [sha256.Size]byte) string {
-	if !p.begun {
+// whole returns the digest of a source that ends with this line.
+func (p *Progress) whole() string {
+	if p.lines == 0 {
 		return p.Digest()
 	}
+	return p.through(p.unfed[len(p.unfed)-1])
+}
+
+// through returns the digest of a source that ends in a line with the given digest.
+func (p *Progress) through(last digest) string {
 	sum, _ := p.fed().(hash.Cloner).Clone() // SHA-256 can always be cloned
 	sum.Write(last[:])
 	return hex.EncodeToString(sum.Sum(nil))

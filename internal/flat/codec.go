@@ -7,6 +7,7 @@
 package flat
 
 import (
+	"math/bits"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,12 +15,14 @@ import (
 	"unsafe"
 )
 
-// A Codec serves a struct whose fields are string, int, []string or
+// A Codec serves a struct of up to 64 fields, which are string, int, []string or
 // a list of Member, or embedded structs of those. Its zero value is ready.
 type Codec[T any] struct {
 	once   sync.Once
 	fields []field
-	keys   []key // of each field, side by side so that passing over one is quick
+	sizes  []uintptr // where in a value each field has a number that is zero if it is empty
+	always uint64    // a bit for each field that is written even then
+	keys   []key     // of each field, side by side so that passing over one is quick
 }
 
 // A Member is one of an object's. A list of them is in the order of their
@@ -58,8 +61,14 @@ type field struct {
 func (c *Codec[T]) layout() []field {
 	c.once.Do(func() {
 		c.fields = fieldsOf(reflect.TypeFor[T](), 0)
-		for _, f := range c.fields {
-			c.keys = append(c.keys, keyOf(f.prefix))
+		for i, f := range c.fields {
+			size := f.offset
+			if f.kind != reflect.Int {
+				size += unsafe.Sizeof(size) // the length of a string or a slice follows its pointer
+			}
+			if c.keys, c.sizes = append(c.keys, keyOf(f.prefix)), append(c.sizes, size); f.always {
+				c.always |= 1 << i
+			}
 		}
 	})
 	return c.fields
@@ -90,6 +99,19 @@ func fieldsOf(t reflect.Type, base uintptr) []field {
 	return fields
 }
 
+// filled returns a bit for each field of v that is not empty. Inlined, its loop
+// would have to share the registers.
+//
+//go:noinline
+func filled(v unsafe.Pointer, sizes []uintptr) (set uint64) {
+	for i, size := range sizes {
+		if *(*int)(unsafe.Add(v, size)) != 0 {
+			set |= 1 << (i & 63)
+		}
+	}
+	return set
+}
+
 // in points at f within v. F must be the type that f.kind stands for.
 func in[F, T any](v *T, f *field) *F { return (*F)(unsafe.Add(unsafe.Pointer(v), f.offset)) }
 
@@ -97,12 +119,11 @@ func in[F, T any](v *T, f *field) *F { return (*F)(unsafe.Add(unsafe.Pointer(v),
 // A list is copied before it is changed, since it may be shared.
 func (c *Codec[T]) EditText(v *T, edit func(name, value string) string) {
 	fields := c.layout()
-	for i := range fields {
-		switch f := &fields[i]; f.kind {
+	for set := filled(unsafe.Pointer(v), c.sizes); set != 0; set &= set - 1 {
+		switch f := &fields[bits.TrailingZeros64(set)]; f.kind {
 		case reflect.String:
-			if s := in[string](v, f); *s != "" {
-				*s = edit(f.name, *s)
-			}
+			s := in[string](v, f)
+			*s = edit(f.name, *s)
 		case reflect.Slice:
 			list, own := in[[]string](v, f), false
 			for i, s := range *list {
@@ -114,12 +135,11 @@ func (c *Codec[T]) EditText(v *T, edit func(name, value string) string) {
 				}
 			}
 		case reflect.Map:
-			if members := in[[]Member](v, f); len(*members) > 0 {
-				*members = slices.Clone(*members)
-				for i, m := range *members {
-					(*members)[i].Value = edit(m.Name, m.Value)
-				}
+			members := slices.Clone(*in[[]Member](v, f))
+			for i, m := range members {
+				members[i].Value = edit(m.Name, m.Value)
 			}
+			*in[[]Member](v, f) = members
 		}
 	}
 }

@@ -34,22 +34,37 @@ func plainEnd(s string, i int) int {
 	return i
 }
 
-// copyPlain copies s to out, and reports whether it has no special byte.
-func copyPlain(out []byte, s string) bool {
+// copyPlain copies s to out, where there must be room, and reports whether it has no special byte.
+func copyPlain(out *byte, s string) bool {
+	from, to, n := unsafe.Pointer(unsafe.StringData(s)), unsafe.Pointer(out), len(s)
 	var found uint64
-	if len(s) < 8 {
-		for i := range len(s) {
-			out[i] = s[i]
-			found |= special(uint64(s[i]))
+	switch { // the last piece may overlap the one before
+	case n >= 8:
+		for i := 0; i < n-8; i += 8 {
+			found |= special(copy8(to, from, i))
 		}
-		return uint8(found) == 0
-	}
-	for i, last := 0, len(s)-8; ; i += 8 {
-		i = min(i, last) // the last word overlaps the one before
-		w := word(s, i)
-		binary.LittleEndian.PutUint64(out[i:], w)
-		if found |= special(w); i == last {
-			return found == 0
+		found |= special(copy8(to, from, n-8))
+	case n >= 4:
+		found = special(copy4(to, from, 0) | copy4(to, from, n-4)<<32)
+	default:
+		for i := range n {
+			*(*byte)(unsafe.Add(to, i)) = s[i]
+			found |= special(uint64(s[i])) & 0xff
 		}
 	}
+	return found == 0
+}
+
+// copy8 and copy4 copy so many bytes at i, and return them.
+
+func copy8(to, from unsafe.Pointer, i int) uint64 {
+	w := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(from, i))[:])
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(to, i))[:], w)
+	return w
+}
+
+func copy4(to, from unsafe.Pointer, i int) uint64 {
+	w := binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(from, i))[:])
+	binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(to, i))[:], w)
+	return uint64(w)
 }

@@ -2,6 +2,7 @@ package flat
 
 import (
 	"encoding/json/jsontext"
+	"math/bits"
 	"reflect"
 	"slices"
 	"strconv"
@@ -19,24 +20,17 @@ func (c *Codec[T]) Move(b []byte, v *T) []byte { return c.write(b, v, true) }
 func (c *Codec[T]) write(b []byte, v *T, move bool) []byte {
 	b = append(b, '{')
 	fields := c.layout()
-	for i := range fields {
-		switch f := &fields[i]; f.kind {
+	for set := filled(unsafe.Pointer(v), c.sizes) | c.always; set != 0; set &= set - 1 {
+		f := &fields[bits.TrailingZeros64(set)]
+		switch b = f.appendKey(b); f.kind {
 		case reflect.String:
-			if s := in[string](v, f); *s != "" || f.always {
-				b = appendText(f.appendKey(b), s, move, ',')
-			}
+			b = appendText(b, in[string](v, f), move, ',')
 		case reflect.Int:
-			if n := *in[int](v, f); n != 0 || f.always {
-				b = append(strconv.AppendInt(f.appendKey(b), int64(n), 10), ',')
-			}
+			b = append(strconv.AppendInt(b, int64(*in[int](v, f)), 10), ',')
 		case reflect.Slice:
-			if list := *in[[]string](v, f); len(list) > 0 || f.always {
-				b = append(appendList(f.appendKey(b), list, move), ',')
-			}
+			b = append(appendList(b, *in[[]string](v, f), move), ',')
 		case reflect.Map:
-			if m := *in[[]Member](v, f); len(m) > 0 || f.always {
-				b = append(appendMembers(f.appendKey(b), m, move), ',')
-			}
+			b = append(appendMembers(b, *in[[]Member](v, f), move), ',')
 		}
 	}
 	return closeWith(b, '}')
@@ -71,7 +65,7 @@ func appendText(b []byte, s *string, move bool, then byte) []byte {
 	b = slices.Grow(b, n+3)
 	quoted := b[len(b) : len(b)+n+3]
 	quoted[0], quoted[n+1], quoted[n+2] = '"', '"', then
-	if copyPlain(quoted[1:], *s) {
+	if copyPlain(&quoted[1], *s) {
 		if move {
 			*s = unsafe.String(&quoted[1], n)
 		}

@@ -5,6 +5,7 @@ package hexsum
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -24,12 +25,24 @@ func digits(four uint32) uint64 {
 	return w + ones*'0' + letters*('a'-'0'-10)
 }
 
+// pairs has the two digits of each byte.
+var pairs = func() (table [256]uint16) {
+	for b := range table {
+		table[b] = bits.ReverseBytes16(uint16(digits(uint32(b))))
+	}
+	return table
+}()
+
 // Append appends sum in hex.
 func Append(b []byte, sum *[sha256.Size]byte) []byte {
 	b = slices.Grow(b, Size)[:len(b)+Size]
-	text := (*[Size]byte)(b[len(b)-Size:])
-	for i := range sha256.Size / 4 {
-		binary.BigEndian.PutUint64(text[8*i:], digits(binary.BigEndian.Uint32(sum[4*i:])))
+	text, table := (*[Size]byte)(b[len(b)-Size:]), &pairs
+	for i := 0; i <= sha256.Size-4; i += 4 {
+		to, from := (*[8]byte)(text[2*i:]), (*[4]byte)(sum[i:])
+		binary.LittleEndian.PutUint16(to[0:], table[from[0]])
+		binary.LittleEndian.PutUint16(to[2:], table[from[1]])
+		binary.LittleEndian.PutUint16(to[4:], table[from[2]])
+		binary.LittleEndian.PutUint16(to[6:], table[from[3]])
 	}
 	return b
 }
