@@ -70,21 +70,26 @@ func (f Fields) Get(name string) string {
 
 // Set records a value. An empty one is left out.
 func (f *Fields) Set(name, value string) {
-	if value == "" {
+	if value != "" {
+		f.put(Field{Name: name, Value: value})
+	}
+}
+
+func (f *Fields) put(field Field) {
+	list := *f
+	if list == nil {
+		*f = append(make(Fields, 0, usualFields), field)
 		return
 	}
-	if *f == nil {
-		*f = make(Fields, 0, usualFields)
+	at, found := list.find(field.Name)
+	if found {
+		list[at] = field
+		return
 	}
-	at, found := f.find(name)
-	if !found {
-		list := append(*f, Field{})
-		for i := len(list) - 1; i > at; i-- {
-			list[i] = list[i-1]
-		}
-		*f = list
+	for i := at; i < len(list); i++ {
+		list[i], field = field, list[i]
 	}
-	(*f)[at] = Field{Name: name, Value: value}
+	*f = append(list, field)
 }
 
 // Delete removes the value with a name.

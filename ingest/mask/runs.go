@@ -1,6 +1,6 @@
 package mask
 
-import "receipts/internal/memo"
+import "receipts/internal/words"
 
 // Most of a JSON record is word for word that of an earlier one. A run is such
 // text, from just after one key to just after a later one, in which nothing was
@@ -39,7 +39,7 @@ func (m *scanner) pastRuns(i int, c *context, l *lesson) int {
 	}
 	for len(m.s)-i >= 2*runStart && m.depth == 0 && m.work < freeWork {
 		rest := m.s[i:]
-		hash := (memo.Word(rest)*31 + memo.Word(rest[8:runStart]) + uint64(c.depth)) * 0x9e3779b97f4a7c15 >> (64 - runBits - 8)
+		hash := (words.At(rest, 0)*31 + words.At(rest, 8) + uint64(c.depth)) * 0x9e3779b97f4a7c15 >> (64 - runBits - 8)
 		r, tag, limit := &m.memos.runs[hash>>8], uint8(hash), longestRun
 		switch size := len(r.text); {
 		case r.held != tag || r.from != *c:

@@ -107,7 +107,9 @@ func lower(s string) string {
 // hostPort reads host{:port}. An IPv6 address may come without brackets, and
 // then the port follows the last colon.
 func hostPort(s string, e *event.Event) bool {
-	s = s[strings.LastIndexByte(s, '@')+1:]
+	if strings.IndexByte(s, '@') >= 0 { // the quicker search
+		s = s[strings.LastIndexByte(s, '@')+1:]
+	}
 	host, port := s, ""
 	if colon := strings.LastIndexByte(s, ':'); colon >= 0 {
 		host, port = s[:colon], s[colon+1:]
@@ -123,12 +125,18 @@ func hostPort(s string, e *event.Event) bool {
 		}
 	}
 	e.Host = host
-	for i := range len(host) {
-		if c := host[i]; c == '[' || c == ']' || c == '(' || c == ')' || c == '/' || c == '\\' || c == '>' {
-			return false
+	return host != "" && !hasAny(host, &notInHost)
+}
+
+var notInHost = [256]bool{'[': true, ']': true, '(': true, ')': true, '/': true, '\\': true, '>': true}
+
+func hasAny(s string, set *[256]bool) bool {
+	for i := range len(s) {
+		if set[s[i]] {
+			return true
 		}
 	}
-	return host != ""
+	return false
 }
 
 func isAddress(s string) bool {

@@ -48,6 +48,22 @@ func (l Layout) Read(in *source.Input, visit func(jsontree.Value) bool) error {
 		torn = line.Torn
 		return in.Text(), line.Number, true
 	}
+	if l.Take == nil {
+		s.indented = func() jsontree.Value {
+			s.parser.Rest = in.Ahead(len("{"))
+			v, ends := s.parser.Lines()
+			if v == nil {
+				return nil
+			}
+			line, left := in.Pass(s.parser.Rest, ends)
+			if line == nil {
+				return nil
+			}
+			s.line, s.number, torn = in.Text(), line.Number, line.Torn
+			s.parser.Rest = s.line[len(s.line)-left:]
+			return v
+		}
+	}
 	s.scan(func(v jsontree.Value, err error) bool {
 		switch {
 		case err == nil && visit(v):
@@ -95,6 +111,10 @@ type scanner struct {
 	Layout
 	next func() (line string, number int, ok bool)
 	skip func()
+
+	// indented, if set, reads in one go a sound record whose brace ends the line.
+	// If it returns nil, it has read no line.
+	indented func() jsontree.Value
 
 	parser  jsontree.Parser
 	line    string
@@ -159,7 +179,7 @@ func (s *scanner) records(yield func(jsontree.Value, error) bool) bool {
 		var v jsontree.Value
 		err := jsontree.ErrSyntax
 		if rest[0] == '{' {
-			v, err = s.parser.Next()
+			v, err = s.record()
 		} else if s.damaged {
 			s.skip() // the remains of a record already reported
 			return true
@@ -176,6 +196,16 @@ func (s *scanner) records(yield func(jsontree.Value, error) bool) bool {
 			s.skip()
 		}
 	}
+}
+
+func (s *scanner) record() (jsontree.Value, error) {
+	if s.parser.Rest == "{" && s.indented != nil {
+		if v := s.indented(); v != nil {
+			return v, nil
+		}
+		s.parser.Rest = "{"
+	}
+	return s.parser.Next()
 }
 
 // between steps over what may come between two records.

@@ -3,7 +3,6 @@ package runtimeverify
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"receipts/event"
@@ -44,23 +43,22 @@ func read(in *source.Input) error {
 	})
 }
 
-func speaker(v jsontree.Value) event.Event {
-	context := v.Get("context")
-	e := event.Event{
-		Time: record.Time(v.Str("timestamp")), Session: v.Str("session_id"), Agent: v.Str("agent_id"),
-		Person: context.Str("user"), Dir: context.Str("current_directory"),
+func setSpeaker(e *event.Event, v jsontree.Value) {
+	e.Time, e.Session, e.Agent = record.Time(v.Str("timestamp")), v.Str("session_id"), v.Str("agent_id")
+	if context := v.Get("context"); context != nil {
+		e.Person, e.Dir = context.Str("user"), context.Str("current_directory")
 	}
 	e.Set(toolcall.System, "runtimeverify")
 	e.Set("agent_type", v.Str("agent_type"))
 	e.Set("environment", v.Str("environment"))
-	return e
 }
 
 // step reads one action of a trace, which shows no outcome.
 func (r *reader) step(v jsontree.Value) {
 	r.steps++
-	e := speaker(v)
-	e.Call = "step-" + strconv.Itoa(r.steps)
+	var e event.Event
+	e.Call = toolcall.Numbered("step-", r.steps)
+	setSpeaker(&e, v)
 	DescribeStep(&e, v)
 	r.in.Emit(e)
 }
@@ -89,7 +87,9 @@ func DescribeStep(e *event.Event, v jsontree.Value) {
 }
 
 func (r *reader) event(v jsontree.Value) {
-	e, eventType, payload := speaker(v), strings.ToLower(v.Str("event_type")), v.Get("payload")
+	var e event.Event
+	setSpeaker(&e, v)
+	eventType, payload := strings.ToLower(v.Str("event_type")), v.Get("payload")
 	id := cmp.Or(payload.Str("call_id"), v.Str("event_id"))
 	e.Set("event_type", eventType)
 	switch family, _, _ := strings.Cut(eventType, "."); eventType {

@@ -80,7 +80,7 @@ func (in *Input) Next() *Line {
 	at := b.lines[i]
 	in.next, in.moved = i+1, true
 	in.unsent += int(at.end - at.start)
-	in.at.advance()
+	in.at.advance(1)
 	line.Bytes = b.data[at.start:at.end]
 	line.Number, line.Parsed, line.Torn = b.first+int(at.offset), at.parsed, b.torn && i+1 == len(b.lines)
 	if i < len(b.events) {
@@ -122,20 +122,54 @@ func (in *Input) nextBlock() bool {
 	return false
 }
 
-// Text returns the line last read as a string, which may be kept. Short lines
-// share one allocation.
+// together is how many bytes of short lines share one allocation.
+const together = 4 << 10
+
+// Text returns the line last read as a string, which may be kept.
 func (in *Input) Text() string {
-	const together = 2 << 10
 	at := &in.block.lines[in.next-1]
 	start, end := int(at.start), int(at.end)
-	if end > in.textAt+len(in.text) {
-		stop := end
-		if end-start <= together/4 {
-			stop = min(start+together, len(in.block.data))
-		}
-		in.text, in.textAt = string(in.block.data[start:stop]), start
+	if start < in.textAt || end > in.textAt+len(in.text) {
+		in.copyText(start, end)
 	}
 	return in.text[start-in.textAt : end-in.textAt]
+}
+
+func (in *Input) copyText(start, end int) {
+	if end-start <= together/4 {
+		end = min(start+together, len(in.block.data))
+	}
+	in.text, in.textAt = string(in.block.data[start:end]), start
+}
+
+// Ahead returns the text from the last n bytes of the line last read to some way
+// after it, or "" if lines must be read one at a time. Text must have been called.
+func (in *Input) Ahead(n int) string {
+	if in.opts.StopsAt != nil || in.err != nil {
+		return ""
+	}
+	start := int(in.block.lines[in.next-1].end) - n
+	if end := in.textAt + len(in.text); end-start < together/4 && end < len(in.block.data) {
+		in.copyText(start, 0)
+	}
+	return in.text[start-in.textAt:]
+}
+
+// Pass moves on to the line in which the text from Ahead is left with only rest,
+// if that is so many line ends on. It returns the line or nil, and what is left of it.
+func (in *Input) Pass(rest string, ends int) (line *Line, left int) {
+	b, i, at := &in.block, in.next-1, int32(in.textAt+len(in.text)-len(rest))
+	from := b.lines[i]
+	for b.lines[i].end < at {
+		i++
+	}
+	skipped := i - in.next
+	if skipped < 0 || int(b.lines[i].offset-from.offset) != ends {
+		return nil, 0
+	}
+	in.next, in.unsent = i, in.unsent+int(b.lines[i].start-from.end)
+	in.at.advance(skipped)
+	return in.Next(), int(b.lines[i].end - at)
 }
 
 func (in *Input) failed() bool { return in.err != nil && !errors.Is(in.err, io.EOF) }

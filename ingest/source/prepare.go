@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"crypto/sha256"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -44,23 +45,13 @@ type preparer struct {
 }
 
 func (p *preparer) prepare(text lines.Block, out *block) {
-	known, _ := p.memos.Get().(*memo.Table[digest])
-	if known == nil {
-		known = new(memo.Table[digest])
-	}
-	defer p.memos.Put(known)
-	all, digests := out.lines[:0], out.digests[:0]
+	all := out.lines[:0]
 	for number, b := range text.Lines() {
 		start := cap(text.Data) - cap(b)
 		all = append(all, extent{start: int32(start), end: int32(start + len(b)), offset: int32(number - text.First)})
-		if at, found := known.Find(view(b)); found != nil {
-			digests = append(digests, *found)
-		} else {
-			digests = append(digests, maskedDigest(p.Mask, b))
-			known.Offer(at, view(b), digests[len(digests)-1])
-		}
 	}
-	out.digests = digests
+	out.digests = slices.Grow(out.digests[:0], len(all))[:len(all)]
+	p.digest(out.digests, view(text.Data), all)
 	tail := text.Data[bytes.LastIndexByte(text.Data, '\n')+1:]
 	if out.data, out.lines, out.first, out.torn = text.Data, all, text.First, lines.Trim(tail) != nil; p.Parse == nil {
 		return
@@ -70,6 +61,23 @@ func (p *preparer) prepare(text lines.Block, out *block) {
 	for i := range all {
 		out.parse(i, p.Parse)
 	}
+}
+
+func (p *preparer) digest(digests []digest, text string, all []extent) {
+	known, _ := p.memos.Get().(*memo.Table[digest])
+	if known == nil {
+		known = new(memo.Table[digest])
+	}
+	for i := range all {
+		line := text[all[i].start:all[i].end]
+		if at, found := known.Find(line); found != nil {
+			digests[i] = *found
+		} else {
+			digests[i] = maskedDigest(p.Mask, line)
+			known.Offer(at, line, digests[i])
+		}
+	}
+	p.memos.Put(known)
 }
 
 // parse finds the event of line i. A line can be five times as long as its event,
@@ -98,8 +106,7 @@ var events flat.Codec[event.Event]
 // view returns b as a string, which is good for as long as b stays the same.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-func maskedDigest(mask func(string) string, line []byte) digest {
-	// No copies: both views end with this call, and lines can be huge.
-	safe := mask(view(line))
-	return sha256.Sum256(unsafe.Slice(unsafe.StringData(safe), len(safe)))
+func maskedDigest(mask func(string) string, line string) digest {
+	safe := mask(line)
+	return sha256.Sum256(unsafe.Slice(unsafe.StringData(safe), len(safe))) // no copy, since lines can be huge
 }

@@ -28,8 +28,8 @@ func (p *Progress) enter(digests []digest) {
 	p.unfed = digests[:0]
 }
 
-// advance moves to just before the next line.
-func (p *Progress) advance() { p.lines, p.unfed = p.lines+1, p.unfed[:len(p.unfed)+1] }
+// advance moves to just before a later line of the block.
+func (p *Progress) advance(by int) { p.lines, p.unfed = p.lines+by, p.unfed[:len(p.unfed)+by] }
 
 // leave lets go of a block, whose memory is reused.
 func (p *Progress) leave() {
@@ -75,7 +75,7 @@ func (p *Progress) through(last digest) string {
 func (p *Progress) Extends(digest string, likely bool) bool {
 	const longest = 8 << 10
 	for end := len(p.line.Bytes); end > 0; end-- {
-		if end > longest && likely || p.through(maskedDigest(p.mask, p.line.Bytes[:end])) == digest {
+		if end > longest && likely || p.through(maskedDigest(p.mask, view(p.line.Bytes[:end]))) == digest {
 			return true
 		} else if end > longest {
 			break

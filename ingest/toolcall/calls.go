@@ -35,12 +35,17 @@ type Open struct {
 func (c *Calls) Name(e *event.Event) {
 	if e.Kind = event.Tool; e.Call == "" {
 		c.unnamed++
-		e.Call = "call-" + strconv.Itoa(c.unnamed)
+		e.Call = Numbered("call-", c.unnamed)
 	}
 	for given := e.Call; c.taken[key{e.Session, e.Call}] || c.latest.Call == e.Call && c.latestKey.session == e.Session; {
 		c.reused++
 		e.Call = given + "#" + strconv.Itoa(c.reused+1)
 	}
+}
+
+// Numbered returns the id of a call that its source gives none.
+func Numbered(prefix string, n int) string {
+	return string(strconv.AppendInt(append(make([]byte, 0, 32), prefix...), int64(n), 10))
 }
 
 // Begin is Name for a call that the source will end under id.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
+
+	"receipts/internal/words"
 )
 
 // A Codec serves a struct of up to 64 fields, which are string, int, []string or
@@ -46,7 +48,7 @@ func keyOf(prefix string) key {
 	}
 	padding := strings.Repeat("\x00", 16)
 	text, mask := prefix+padding, strings.Repeat("\xff", len(prefix))+padding
-	return key{[2]uint64{word(text, 0), word(text, 8)}, [2]uint64{word(mask, 0), word(mask, 8)}}
+	return key{[2]uint64{words.At(text, 0), words.At(text, 8)}, [2]uint64{words.At(mask, 0), words.At(mask, 8)}}
 }
 
 type field struct {

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"reflect"
 	"slices"
+
+	"receipts/internal/words"
 )
 
 // lookAhead is how much text must follow the members that Read is given, so that
@@ -18,11 +20,11 @@ func (c *Codec[T]) Read(s string, at, stop int, v *T, spare *Spare) bool {
 	if at < 0 || at >= stop || stop > len(s)-lookAhead {
 		return false
 	}
-	fields, keys, start := c.layout(), c.keys, word(s, at)
+	fields, keys, start := c.layout(), c.keys, words.At(s, at)
 	// Each field is tried once, in order, so no key can come twice.
 	for i := range keys {
 		key := &keys[i]
-		if start&key.mask[0] != key.text[0] || word(s, at+8)&key.mask[1] != key.text[1] {
+		if start&key.mask[0] != key.text[0] || words.At(s, at+8)&key.mask[1] != key.text[1] {
 			continue
 		}
 		f := &fields[i]
@@ -32,7 +34,7 @@ func (c *Codec[T]) Read(s string, at, stop int, v *T, spare *Spare) bool {
 			// Most are plain. This is plainEnd, written out because a call costs as much.
 			end := at + 1
 			for ; end < stop; end += 8 {
-				if found := special(word(s, end)); found != 0 {
+				if found := special(words.At(s, end)); found != 0 {
 					end += bits.TrailingZeros64(found) >> 3
 					break
 				}
@@ -53,7 +55,7 @@ func (c *Codec[T]) Read(s string, at, stop int, v *T, spare *Spare) bool {
 			return at == stop
 		}
 		at++
-		start = word(s, at)
+		start = words.At(s, at)
 	}
 	return false
 }

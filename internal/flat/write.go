@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unsafe"
+
+	"receipts/internal/words"
 )
 
 // Append appends v as one compact object. Bad UTF-8 becomes U+FFFD.
@@ -59,23 +61,51 @@ func AppendString(b []byte, s string) []byte {
 	return b[:len(b)-1]
 }
 
-// appendText appends a string and the byte that follows it.
-func appendText(b []byte, s *string, move bool, then byte) []byte {
-	n := len(*s)
-	b = slices.Grow(b, n+3)
-	quoted := b[len(b) : len(b)+n+3]
-	quoted[0], quoted[n+1], quoted[n+2] = '"', '"', then
-	if copyPlain(&quoted[1], *s) {
-		if move {
-			*s = unsafe.String(&quoted[1], n)
+// appendText appends a string and the byte that follows it. Nearly every string
+// stands for itself, so it is copied while that is checked.
+func appendText(b []byte, text *string, move bool, then byte) []byte {
+	s, start := *text, len(b)+1
+	n := len(s)
+	if cap(b)-start < n+8 { // room for a whole word anywhere in s
+		return appendText(slices.Grow(b, n+9), text, move, then)
+	}
+	var found uint64
+	switch { // the last piece may overlap the one before
+	case n >= 8:
+		for i := 0; i < n-8; i += 8 {
+			found |= special(words.At(s, i))
+			words.Put(b, start+i, words.At(s, i))
 		}
-		return b[:len(b)+len(quoted)]
+		found |= special(words.At(s, n-8))
+		words.Put(b, start+n-8, words.At(s, n-8))
+	case n >= 4:
+		ends := words.Ends(s)
+		found = special(ends)
+		words.Put(b, start, ends)
+		words.Put(b, start+n-4, ends>>32)
+	default:
+		for i := range n {
+			found |= special(uint64(s[i])) & 0xff
+			words.Put(b, start+i, uint64(s[i]))
+		}
 	}
+	if found != 0 {
+		return append(appendEscaped(b, text, move), then)
+	}
+	words.Put(b, start+n, '"'|uint64(then)<<8)
+	b = b[:start+n+2]
+	if b[start-1] = '"'; move {
+		*text = unsafe.String(&b[start], n)
+	}
+	return b
+}
+
+func appendEscaped(b []byte, text *string, move bool) []byte {
 	if move {
-		*s = strings.Clone(*s)
+		*text = strings.Clone(*text)
 	}
-	b, _ = jsontext.AppendQuote(b, *s) // the error only says that bad UTF-8 was replaced
-	return append(b, then)
+	b, _ = jsontext.AppendQuote(b, *text) // the error only says that bad UTF-8 was replaced
+	return b
 }
 
 func appendList(b []byte, list []string, move bool) []byte {

@@ -7,7 +7,11 @@ package jsontree
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/bits"
 	"strings"
+
+	"receipts/internal/words"
 )
 
 // Limits on one value.
@@ -44,6 +48,7 @@ type Parser struct {
 	open  []container
 	bytes int    // see maxBytes
 	key   string // of the value that comes next
+	ends  int    // line ends passed between tokens, or negative after a brace at the margin
 }
 
 // An expectation is the set of tokens that may come next.
@@ -96,6 +101,20 @@ func (p *Parser) Next() (Value, error) {
 	return p.nodes, err
 }
 
+// Lines is Next for a Rest of many lines, and much faster for short ones. It also
+// returns how many line ends it passed between tokens. If the text that it read has
+// more, some were in a string. It returns no value after an error or a brace at the
+// margin. Take must not be set.
+func (p *Parser) Lines() (v Value, ends int) {
+	p.Forget()
+	p.ends = 0
+	if want, err := p.line(aValue); err != nil || want != nothing || p.ends < 0 {
+		p.open = p.open[:0]
+		return nil, 0
+	}
+	return p.nodes, p.ends
+}
+
 // Forget ends the last value's life, so that it keeps no long line alive.
 func (p *Parser) Forget() {
 	clear(p.nodes)
@@ -108,9 +127,7 @@ func (p *Parser) line(want expectation) (_ expectation, err error) {
 	for uint(i) < uint(len(s)) && want != nothing && err == nil {
 		switch c := s[i]; {
 		case c == ' ' || c == '\t' || c == '\r' || c == '\n':
-			for i++; uint(i) < uint(len(s)) && s[i] == ' '; {
-				i++
-			}
+			i = p.pastSpace(s, i)
 		case c == '"' && want&aKey != 0:
 			i, want, err = p.members(s, i)
 		case c == ',' && want&aComma != 0:
@@ -157,7 +174,9 @@ func (p *Parser) members(s string, i int) (int, expectation, error) {
 			p.key = key
 			return i, aColon, nil
 		}
-		i = pastSpace(s, i+1)
+		if i++; at(s, i) == ' ' { // as many writers put after a colon
+			i++
+		}
 		if at(s, i) == '"' {
 			end = SkipPlain(s, i+1)
 		}
@@ -169,7 +188,10 @@ func (p *Parser) members(s string, i int) (int, expectation, error) {
 		if i = end + 1; at(s, i) != ',' {
 			return i, aComma | aCloser, nil
 		}
-		if i = pastSpace(s, i+1); at(s, i) != '"' {
+		if i++; at(s, i) == '"' {
+			continue
+		}
+		if i = p.pastSpace(s, i); at(s, i) != '"' {
 			return i, aKey, nil
 		}
 	}
@@ -183,10 +205,21 @@ func at(s string, i int) byte {
 	return 0
 }
 
-// pastSpace steps over the space that many writers put after a colon or a comma.
-func pastSpace(s string, i int) int {
-	if at(s, i) == ' ' {
-		return i + 1
+// pastSpace steps over white space.
+func (p *Parser) pastSpace(s string, i int) int {
+	for ; uint(i) < uint(len(s)); i++ {
+		switch s[i] {
+		case '\n':
+			if p.ends++; at(s, i+1) == '{' {
+				p.ends = math.MinInt
+			}
+		case ' ', '\t', '\r':
+		default:
+			return i
+		}
+		if i+1 <= len(s)-8 { // up to seven more spaces
+			i += bits.TrailingZeros64(words.At(s, i+1)^words.Ones*' '|1<<63) >> 3
+		}
 	}
 	return i
 }

@@ -1,22 +1,23 @@
 package jsontree
 
 import (
-	"encoding/binary"
 	"encoding/json/jsontext"
 	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
+
+	"receipts/internal/words"
 )
 
 // SkipPlain goes on from i, eight bytes at a time, to the first quote or backslash.
 // It may stop short within the last eight bytes of s. It is small enough to be
 // inlined, so a loop tries it first, and calls StringEnd unless it finds a quote.
 func SkipPlain(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	const ones, highs = words.Ones, words.Highs
 	for ; i <= len(s)-8; i += 8 {
-		w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+		w := words.At(s, i)
 		// A byte that has become zero borrows, which sets its high bit.
 		if w = (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) &^ w & highs; w != 0 {
 			return i + bits.TrailingZeros64(w)>>3

@@ -66,13 +66,21 @@ func (v Value) Kind() Kind {
 
 // Get returns a member of an object.
 func (v Value) Get(key string) Value {
-	if len(v) == 0 || v[0].keys&keyBit(key) == 0 {
+	i := v.index(key)
+	if i == 0 {
 		return nil
 	}
-	var found Value
+	return v[i : i+int(v[i].size)]
+}
+
+// index returns the node of a member, or 0.
+func (v Value) index(key string) (found int) {
+	if len(v) == 0 || v[0].keys&keyBit(key) == 0 {
+		return 0
+	}
 	for i := 1; uint(i) < uint(len(v)); i += int(v[i].size) {
 		if v[i].key == key {
-			if found = v[i : i+int(v[i].size)]; v[0].keys&crowded == 0 {
+			if found = i; v[0].keys&crowded == 0 {
 				break
 			}
 		}
@@ -91,10 +99,15 @@ func (v Value) First(keys ...string) Value {
 }
 
 // Has reports whether an object has a member, even a null one.
-func (v Value) Has(key string) bool { return v.Get(key) != nil }
+func (v Value) Has(key string) bool { return v.index(key) != 0 }
 
 // Str returns the text of a member.
-func (v Value) Str(key string) string { return v.Get(key).Text() }
+func (v Value) Str(key string) string {
+	if i := v.index(key); i != 0 {
+		return v[i:].Text()
+	}
+	return ""
+}
 
 // All yields the members of an object, or the items of a list with no key.
 func (v Value) All() iter.Seq2[string, Value] {

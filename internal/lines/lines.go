@@ -108,7 +108,7 @@ func Map[T any](r io.Reader, opts Options, work func(Block, *T)) *Stream[T] {
 	for range jobs {
 		s.free <- &job[T]{done: make(chan struct{}, 1)}
 	}
-	s.in = splitter{r: r, opts: opts, next: 1}
+	s.in = splitter{r: r, opts: opts, next: 1, size: blockSize}
 	for range workers {
 		go func() {
 			for j := s.read(ctx); j != nil; j = s.read(ctx) {
@@ -197,6 +197,7 @@ type splitter struct {
 	opts  Options
 	carry []byte // read, and not in the last block
 	next  int
+	size  int   // to read for a block: less while lines are short, or most would be carried
 	err   error // from r, due once carry has no whole line
 }
 
@@ -204,13 +205,13 @@ type splitter struct {
 func (s *splitter) fill(b *Block) error {
 	data := append(slices.Grow(b.Data[:0], blockSize), s.carry...)
 	ended := bytes.IndexByte(data, '\n') >= 0 // it has a whole line
-	for s.err == nil && (!ended || len(data) < blockSize && !s.opts.Eager) {
+	for s.err == nil && (!ended || len(data) < s.size && !s.opts.Eager) {
 		if len(data) == cap(data) {
 			data = slices.Grow(data, min(len(data), s.opts.MaxLine+1-len(data))+1)
 		}
 		var n int
 		had := len(data)
-		n, s.err = s.r.Read(data[had:min(cap(data), had+blockSize)])
+		n, s.err = s.r.Read(data[had:min(cap(data), had+s.size)])
 		if data = data[:had+n]; ended {
 			continue
 		}
@@ -221,6 +222,7 @@ func (s *splitter) fill(b *Block) error {
 		}
 	}
 	whole, count, err := bytes.LastIndexByte(data, '\n')+1, bytes.Count(data, []byte{'\n'}), s.err
+	s.size = min(blockSize, (whole+1)*(mostLines*3/4)/(count+1)+mostLines)
 	if count > mostLines {
 		whole, count, err = 0, mostLines, nil
 		for range count {

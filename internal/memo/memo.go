@@ -4,8 +4,9 @@
 package memo
 
 import (
-	"encoding/binary"
 	"math/bits"
+
+	"receipts/internal/words"
 )
 
 const slotBits, longest = 10, 120
@@ -33,11 +34,11 @@ const sampled = 3 * 8
 func sampleOf(s string) sample {
 	switch n := len(s); {
 	case n >= 8:
-		return sample{n, Word(s), Word(s[n/2-4 : n/2+4]), Word(s[n-8:])}
+		return sample{n, words.At(s, 0), words.At(s, n>>1-4), words.At(s, n-8)}
 	case n >= 4:
-		return sample{length: n, first: half(s) | half(s[n-4:])<<32}
+		return sample{length: n, first: words.Ends(s)}
 	case n > 0:
-		return sample{length: n, first: uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16}
+		return sample{length: n, first: uint64(s[0]) | uint64(s[n>>1])<<8 | uint64(s[n-1])<<16}
 	}
 	return sample{}
 }
@@ -78,8 +79,3 @@ func (t *Table[V]) Offer(at Place, s string, value V) {
 	}
 	tags.offered = at.tag()
 }
-
-// Word returns the first eight bytes of s; the compiler makes it one instruction.
-func Word(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
-
-func half(s string) uint64 { return uint64(binary.LittleEndian.Uint32([]byte(s[:4]))) }

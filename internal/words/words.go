@@ -1,0 +1,30 @@
+// Package words reads and writes text several bytes at a time, first byte lowest.
+//
+// Nothing here checks bounds: the caller must know that the bytes are there. Checking
+// again would take a tenth of the time to read a receipt.
+package words
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// Ones has 1 in each byte, and Highs has each byte's high bit.
+const Ones, Highs = 0x0101010101010101, 0x8080808080808080
+
+// At returns the eight bytes of s from i on.
+func At(s string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
+}
+
+// Ends returns the first four bytes of s and its last four, which may overlap.
+func Ends(s string) uint64 {
+	start := unsafe.Pointer(unsafe.StringData(s))
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(start)[:])) |
+		uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(start, len(s)-4))[:]))<<32
+}
+
+// Put is the reverse of At.
+func Put(b []byte, i int, w uint64) {
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))[:], w)
+}
