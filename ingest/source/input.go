@@ -37,7 +37,11 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 	}
 	in := &Input{opts: opts, format: f.Name, one: batch{identity: f.Identity}, at: Progress{mask: f.Mask, before: sha256.New()}}
 	in.at.line = &in.line
-	in.stream = lines.Map(r, lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}, (&preparer{Format: f}).prepare)
+	split := lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}
+	if f.Parse != nil {
+		split.MostLines = 400 // whose events stay in a core's cache
+	}
+	in.stream = lines.Map(r, split, (&preparer{Format: f}).prepare)
 	defer in.stream.Close()
 	read := f.Read
 	if read == nil {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	usual    = 12 << 20  // keeps ingest and verify under 64 MB in all
-	ceiling  = 128 << 20 // with Cap, unless nearly as much is live
-	smallest = 4 << 20   // Go reckons with no heap below this
+	usual    = 12 << 20 // keeps ingest and verify under 64 MB in all
+	ceiling  = 32 << 20 // with Cap, unless nearly as much is live; Widen raises it
+	smallest = 4 << 20  // Go reckons with no heap below this
 )
 
 var widened atomic.Uint64
@@ -42,7 +42,7 @@ func allow(live uint64) {
 	room := max(usual, widened.Load())
 	debug.SetGCPercent(max(100, int(100*room/max(live, smallest))))
 	if capped.Load() {
-		debug.SetMemoryLimit(int64(max(ceiling, live+live/4+usual)))
+		debug.SetMemoryLimit(int64(max(ceiling+widened.Load()*3/2, live+live/4+usual)))
 	}
 	// A smaller object might share its block with one that lives on.
 	runtime.AddCleanup(new([64]byte), func(struct{}) {

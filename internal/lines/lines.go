@@ -4,6 +4,7 @@ package lines
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 
 const (
 	blockSize = 128 << 10 // small enough to stay in a core's cache between stages
-	mostLines = 2048      // in a block, since the result for a tiny line can be far larger than it
+	mostLines = 2048      // see Options.MostLines
 	inFlight  = 8 << 20   // bytes read ahead, so that huge lines come one at a time
 	mostCores = 8         // beyond this the ordered stage is the limit
 )
@@ -70,6 +71,10 @@ func (e *TooLongError) Error() string {
 type Options struct {
 	MaxLine int  // in bytes
 	Eager   bool // pass lines on as they arrive, not when a block is full
+
+	// MostLines, if set, lowers the number of lines in a block, since the result
+	// for a line can be far larger than it.
+	MostLines int
 }
 
 // A Stream gives one T for each Block, in order.
@@ -96,6 +101,7 @@ func (j *job[T]) weight() int64 { return int64(min(len(j.Data), inFlight)) }
 // Map reads r and calls work on its blocks concurrently. The T that work fills
 // is reused, so that it can keep its buffers. The caller must Close the Stream.
 func Map[T any](r io.Reader, opts Options, work func(Block, *T)) *Stream[T] {
+	opts.MostLines = cmp.Or(opts.MostLines, mostLines)
 	workers := min(runtime.GOMAXPROCS(0), mostCores)
 	jobs := 2*workers + 4
 	ctx, stop := context.WithCancel(context.Background())
@@ -222,9 +228,10 @@ func (s *splitter) fill(b *Block) error {
 		}
 	}
 	whole, count, err := bytes.LastIndexByte(data, '\n')+1, bytes.Count(data, []byte{'\n'}), s.err
-	s.size = min(blockSize, (whole+1)*(mostLines*3/4)/(count+1)+mostLines)
-	if count > mostLines {
-		whole, count, err = 0, mostLines, nil
+	most := s.opts.MostLines
+	s.size = min(blockSize, (whole+1)/(count+1)*(most*3/4)+most)
+	if count > most {
+		whole, count, err = 0, most, nil
 		for range count {
 			whole += bytes.IndexByte(data[whole:], '\n') + 1
 		}
