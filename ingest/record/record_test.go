@@ -1,8 +1,15 @@
 package record
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
+	"receipts/event"
+	"receipts/ingest/source"
 	"receipts/internal/jsontree"
 )
 
@@ -29,6 +36,43 @@ func TestANoteThatQuotesARecordIsNoLog(t *testing.T) {
 	}
 	if !(Layout{}).Recognise([]byte(`of a line that tail cut"}`+"\n"+quoted), mine) {
 		t.Error("a log that starts in mid-line was not recognised")
+	}
+}
+
+// Options.StopsAt makes a reader take every line by itself.
+func TestIndentedRecordsReadTheSameInOneGo(t *testing.T) {
+	const record = "{\n  \"a\": \"text %d\",\n  \"b\": {\n\n\t\"c\": [\n      1,\n      true\n    ]\n  },\n  \"d\": null\n}"
+	format := source.Format{Read: func(in *source.Input) error {
+		return Layout{}.Read(in, func(v jsontree.Value) bool {
+			in.Emit(event.Event{Kind: event.Other, Message: v.JSON()})
+			return true
+		})
+	}}
+	read := func(log string, opts source.Options) (got []string) {
+		opts.Sink = func(e *event.Event, d source.Delivery) error {
+			got = append(got, fmt.Sprint(d.Reached, string(e.AppendJSON(nil))))
+			return nil
+		}
+		stats, err := format.Run(strings.NewReader(log), opts)
+		return append(got, fmt.Sprint(stats, err))
+	}
+	random := rand.New(rand.NewPCG(5, 6))
+	pick := func(list ...string) string { return list[random.IntN(len(list))] }
+	for round := range 1500 {
+		log := pick("", "[", "[\n")
+		for i := range 1 + random.IntN(4) + round%100/99*2000 { // now and then, more than a block
+			log += fmt.Sprintf(record, i) + pick("\n", ",\n", ", ", "", "\n]\n")
+		}
+		for range random.IntN(3) {
+			at := random.IntN(len(log))
+			log = log[:at] + pick("", `"`, "\n", "\n{", "\r", "}", "x") + log[min(len(log), at+random.IntN(3)):]
+		}
+		log = pick(log, log, log[:random.IntN(len(log))], strings.ReplaceAll(log, "\n", "\r\n"))
+		growing := random.IntN(2) == 0
+		want := read(log, source.Options{Growing: growing, StopsAt: func(int) bool { return false }})
+		if diff := cmp.Diff(want, read(log, source.Options{Growing: growing})); diff != "" {
+			t.Fatalf("%.2000q:\n%s", log, diff)
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ func DescribeStep(e *event.Event, v jsontree.Value) {
 	eventType := "tool.call"
 	switch kind {
 	case "filesystem":
-		eventType = "filesystem." + cmp.Or(toolcall.AccessOf(operation), toolcall.Write)
+		eventType = fileEvent(toolcall.AccessOf(operation))
 	case "shell":
 		eventType = "shell.command"
 	case "network":
@@ -84,6 +84,16 @@ func DescribeStep(e *event.Event, v jsontree.Value) {
 		e.Tool = cmp.Or(v.Str("name"), kind)
 	}
 	describe(e, eventType, operation, v.Get("target"), params)
+}
+
+func fileEvent(access string) string {
+	switch access {
+	case toolcall.Read:
+		return "filesystem.read"
+	case toolcall.Delete:
+		return "filesystem.delete"
+	}
+	return "filesystem.write"
 }
 
 func (r *reader) event(v jsontree.Value) {

@@ -26,6 +26,7 @@ type batch struct {
 	contents []byte // of the events
 	bare     event.Event
 	scratch  []byte
+	digests  []byte // room for more in hex; what is put there is never overwritten
 }
 
 func (b *batch) add(e *event.Event, raw bool, d Delivery) {
@@ -76,7 +77,7 @@ func (b *batch) finish(p *pending) {
 		*e, p.Content = event.Event{Kind: event.Unparsed, Reason: err.Error(), Line: e.Line, Digest: e.Digest}, nil
 	}
 	if p.raw {
-		if e.Line, e.Digest = line, hexOf(&digest); line == 0 {
+		if e.Line, e.Digest = line, b.hexOf(&digest); line == 0 {
 			e.Line = p.Reached
 		}
 	}
@@ -93,6 +94,11 @@ func (b *batch) digest(p *pending) [sha256.Size]byte {
 	return sha256.Sum256(b.scratch)
 }
 
-func hexOf(digest *[sha256.Size]byte) string {
-	return string(hexsum.Append(make([]byte, 0, hexsum.Size), digest))
+func (b *batch) hexOf(sum *digest) string {
+	if cap(b.digests) == 0 {
+		b.digests = make([]byte, 0, 16*hexsum.Size)
+	}
+	hex := hexsum.Append(b.digests, sum)
+	b.digests = hex[len(hex):]
+	return view(hex)
 }

@@ -135,7 +135,7 @@ func command(e *event.Event, name string, v, args jsontree.Value) bool {
 
 func files(e *event.Event, v jsontree.Value, access string) bool {
 	const longestPath = 4096
-	var all []File
+	all := make([]File, 0, 1)
 	add := func(item jsontree.Value) {
 		if item.Kind() == jsontree.Object {
 			item = item.First("path", "file_path")
@@ -155,7 +155,7 @@ func files(e *event.Event, v jsontree.Value, access string) bool {
 		add(v)
 	}
 	AddFiles(e, all...)
-	return all != nil
+	return len(all) > 0
 }
 
 // moved records one end of a copy or a move.

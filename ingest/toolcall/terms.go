@@ -1,9 +1,10 @@
 package toolcall
 
 import (
-	"hash/maphash"
 	"strings"
 	"sync/atomic"
+
+	"receipts/internal/memo"
 )
 
 // A term is the name of a tool or an argument, with all that follows from it.
@@ -18,13 +19,11 @@ type term struct {
 }
 
 // terms remembers the few names that a run uses over and over. It changes no result.
-var (
-	terms    [1024][2]atomic.Pointer[term] // in pairs, or two names with one hash would keep evicting each other
-	termSeed = maphash.MakeSeed()
-)
+// They are in pairs, or two names with one hash would keep evicting each other.
+var terms [memo.Slots][2]atomic.Pointer[term]
 
 func termOf(name string) *term {
-	pair := &terms[maphash.String(termSeed, name)%uint64(len(terms))]
+	pair := &terms[memo.Slot(name)]
 	for i := range pair {
 		if t := pair[i].Load(); t != nil && t.name == name {
 			return t

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -90,6 +91,20 @@ func TestEditTextLeavesSharedValuesAlone(t *testing.T) {
 	want := sample{S: "s=z", List: []string{"list=x"}, Map: event.Fields{{Name: "key", Value: "key=y"}}}
 	if diff := cmp.Diff(want, v); diff != "" || list[0] != "x" || m.Get("key") != "y" {
 		t.Errorf("%s %v %v", diff, list, m)
+	}
+}
+
+func TestMoveLetsGoOfTheOldText(t *testing.T) {
+	for _, text := range []string{"a", "four", "longer than eight", "with \"quotes\"", "\xff"} {
+		old := []byte(text)
+		s := unsafe.String(&old[0], len(old))
+		v := sample{S: s, List: []string{s, ""}, Map: event.Fields{{Name: s, Value: s}}}
+		want := sample{S: text, List: []string{text, ""}, Map: event.Fields{{Name: text, Value: text}}}
+		written := codec.Move(make([]byte, 0, 20), &v)
+		clear(old)
+		if diff := cmp.Diff(want, v); diff != "" || string(written) != string(codec.Append(nil, &want)) {
+			t.Errorf("wrote %s; %s", written, diff)
+		}
 	}
 }
 

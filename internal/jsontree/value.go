@@ -129,8 +129,8 @@ func (v Value) RepeatsKey() bool {
 }
 
 func (v Value) repeatsOwnKey() bool {
-	const few = 64 // past this many members, comparing pairs would be slow
-	var seen keySet
+	const few = 64     // past this many members, comparing pairs would be slow
+	var seen [8]keySet // also by the first byte, so that few keys need a search
 	for i, n := 1, 0; i < len(v); i, n = i+int(v[i].size), n+1 {
 		if n == few {
 			var keys []string
@@ -141,10 +141,11 @@ func (v Value) repeatsOwnKey() bool {
 			return len(slices.Compact(keys)) < len(keys)
 		}
 		key := v[i].key
-		if seen&keyBit(key) != 0 && v[:i].Has(key) {
+		word, bit := &seen[(len(key)+int(at(key, 0)))%len(seen)], keyBit(key)
+		if *word&bit != 0 && v[:i].Has(key) {
 			return true
 		}
-		seen |= keyBit(key)
+		*word |= bit
 	}
 	return false
 }

@@ -11,11 +11,14 @@ import (
 
 const slotBits, longest = 10, 120
 
+// Slots is how many strings a Table can hold.
+const Slots = 1 << slotBits
+
 // A Table holds a V for each of some strings. Its zero value is ready, for one goroutine.
 type Table[V any] struct {
 	// Few enough bytes to stay in a core's cache, and all that a miss reads.
-	tags    [1 << slotBits]struct{ held, offered uint8 }
-	entries [1 << slotBits]struct {
+	tags    [Slots]struct{ held, offered uint8 }
+	entries [Slots]struct {
 		sample sample
 		value  V
 		text   [longest]byte // if the sample is not all of it
@@ -46,14 +49,21 @@ func sampleOf(s string) sample {
 // A Place is where a string belongs in a Table: a slot, and a tag in the low byte.
 type Place uint32
 
-func (p Place) slot() int  { return int(p>>8) % (1 << slotBits) }
+func (p Place) slot() int  { return int(p>>8) % Slots }
 func (p Place) tag() uint8 { return uint8(p) }
+
+func (s sample) place() Place {
+	hash := uint64(s.length) + (s.first ^ bits.RotateLeft64(s.last, 29) ^ bits.RotateLeft64(s.middle, 47))
+	return Place(hash * 0x9e3779b97f4a7c15 >> (64 - slotBits - 8))
+}
+
+// Slot returns a number below Slots for s, for a memo of another kind.
+func Slot(s string) int { return sampleOf(s).place().slot() }
 
 // Find returns the place of s, and its value or nil. That is good until the next Keep or Offer.
 func (t *Table[V]) Find(s string) (Place, *V) {
 	sample := sampleOf(s)
-	hash := uint64(len(s)) + (sample.first ^ bits.RotateLeft64(sample.last, 29) ^ bits.RotateLeft64(sample.middle, 47))
-	at := Place(hash * 0x9e3779b97f4a7c15 >> (64 - slotBits - 8))
+	at := sample.place()
 	entry := &t.entries[at.slot()]
 	if t.tags[at.slot()].held != at.tag() || entry.sample != sample || len(s) > sampled && string(entry.text[:len(s)]) != s {
 		return at, nil
