@@ -9,8 +9,11 @@ import (
 	"unsafe"
 )
 
-// Ones has 1 in each byte, and Highs has each byte's high bit.
-const Ones, Highs = 0x0101010101010101, 0x8080808080808080
+// Words with the same bit set in each byte.
+const (
+	Ones  = 0x0101010101010101
+	Highs = 0x8080808080808080
+)
 
 // At returns the eight bytes of s from i on.
 func At(s string, i int) uint64 {
