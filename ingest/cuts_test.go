@@ -122,6 +122,7 @@ func auditLog(spec string) string {
 			'T': {"PROCTITLE", `proctitle="ls"`},
 			'E': {"EOE", ""},
 			'A': {"AVC", `avc:  denied  { read } for pid=9`},
+			'C': {"SECCOMP", `pid=9 exe="/bin/ls" sig=0 arch=c000003e syscall=42 code=0x50000`},
 			'U': {"USER_END", `pid=9 uid=0 msg='op=PAM:session_close res=success'`},
 		}[word[0]]
 		fmt.Fprintf(&b, "type=%s msg=audit(1785747600.250:%s): %s\n", record[0], word[1:], record[1])
@@ -247,4 +248,26 @@ func TestFollowWaitsForTheRestOfAnAuditEvent(t *testing.T) {
 	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || held {
 		t.Errorf("held is %v; %s", held, diff)
 	}
+}
+
+// checkAppends appends each log in turn, and expects the events of the last.
+func (r run) checkAppends(logs ...string) {
+	r.t.Helper()
+	for _, log := range logs {
+		r.appendPart(sources(log), ingest.Options{})
+	}
+	last := logs[len(logs)-1]
+	got, held := r.contents()
+	if want := newRun(r.t).plain(last); len(got) != len(want) || held {
+		r.t.Fatalf("%d events, want %d; held is %v", len(got), len(want), held)
+	}
+	if f := r.rederiveFrom(sources(last)); f.Status != finding.Pass {
+		r.t.Errorf("%+v", f)
+	}
+}
+
+func TestASeccompRecordIsNoUnfinishedCall(t *testing.T) {
+	later := strings.Replace(auditLog("U9"), "1785747600", "1785747700", 1)
+	newRun(t).checkAppends(auditLog("S1 X1 P1 T1 C2") + later)
+	newRun(t).checkAppends(auditLog("C1"))
 }

@@ -107,7 +107,7 @@ func (r *reader) unfinished(g *group) bool {
 		return false
 	case g.torn:
 		return true
-	case g.syscall == "": // a record such as AVC comes just before its SYSCALL, if it has one
+	case !g.called: // a record such as AVC comes just before its SYSCALL, if it has one
 		return r.closes && near(g.key.stamp, r.stamp) && !strings.HasPrefix(g.kind, "DAEMON_")
 	}
 	return r.closes || g.lacksRecords()

@@ -19,6 +19,7 @@ type group struct {
 	first, last int // lines
 	done        bool
 	torn        bool   // its next record is half written
+	called      bool   // it has a SYSCALL record; a SECCOMP one names a call too, but may stand alone
 	kind        string // the type of its first record
 
 	e                      event.Event
@@ -41,6 +42,7 @@ func (g *group) add(l line) {
 		g.pathsDue--
 		g.addPath(l.body)
 	default:
+		g.called = g.called || l.kind == "SYSCALL"
 		for key, value := range pairs(l.body) {
 			g.set(key, value)
 		}
