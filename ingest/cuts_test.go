@@ -271,3 +271,12 @@ func TestASeccompRecordIsNoUnfinishedCall(t *testing.T) {
 	newRun(t).checkAppends(auditLog("S1 X1 P1 T1 C2") + later)
 	newRun(t).checkAppends(auditLog("C1"))
 }
+
+func TestAHeldAuditLogIsKnownAgainWithManyEventsOpen(t *testing.T) {
+	var many strings.Builder
+	for serial := 10; serial < 600; serial++ {
+		fmt.Fprintf(&many, "S%d X%[1]d P%[1]d ", serial)
+	}
+	first := auditLog(many.String() + "S1 S2 X2 P2")
+	newRun(t).checkAppends(first, first+auditLog("X1 P1"))
+}

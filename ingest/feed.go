@@ -252,6 +252,8 @@ func (f *feed) checkpoint(stats source.Stats) error {
 	}
 	if n := len(f.rest); f.restLine == stats.Reached && n <= longestRest {
 		cursor.Prior, cursor.Rest = stats.Prior, slices.Clone(f.rest)
+	} else if stats.Held && holdsEvents(f.format) {
+		cursor.Prior = stats.Prior // a longer copy gives its events in another order; f.early does for Rest
 	}
 	f.fresh = append(f.fresh, cursor)
 	if !f.keepAll {

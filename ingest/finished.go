@@ -16,10 +16,13 @@ import (
 
 var rotatedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.log(\.\d+|-\d{8,})(\.gz|\.zst)?$`) })
 
+// holdsEvents reports whether an append may hold back more than a torn last record.
+func holdsEvents(format source.Format) bool { return format.Name == auditd.Format.Name }
+
 // isRotated reports whether src has a name that auditd or logrotate gives an old
-// audit log. Other formats hold back no whole record, and need no such guess.
+// audit log. Other formats need no such guess.
 func isRotated(src Source, format source.Format) bool {
-	return format.Name == auditd.Format.Name && rotatedName().MatchString(filepath.Base(src.Name))
+	return holdsEvents(format) && rotatedName().MatchString(filepath.Base(src.Name))
 }
 
 // markFinished returns the logs, with a mark on each of which the chain held
