@@ -280,3 +280,24 @@ func TestAHeldAuditLogIsKnownAgainWithManyEventsOpen(t *testing.T) {
 	first := auditLog(many.String() + "S1 S2 X2 P2")
 	newRun(t).checkAppends(first, first+auditLog("X1 P1"))
 }
+
+func TestAnAppendTakesTheAuditEventsThatAKilledFollowerHadOpen(t *testing.T) {
+	t.Parallel()
+	r := newRun(t)
+	r.write("audit.log", auditLog("U1"))
+	stop := r.followFile("audit.log")
+	r.awaitHeld(1, false)
+	time.Sleep(1200 * time.Millisecond) // so that the next seal does not wait
+	r.write("audit.log", auditLog("U2 S3 X3 P3"))
+	r.awaitHeld(3, false)
+	stop()
+	text := string(testenv.Read(t, r.path()))
+	end := 0
+	for line := range strings.Lines(text) {
+		if end += len(line); strings.Contains(line, `"type":"seal"`) { // a kill may come after any
+			killed := newRun(t)
+			check(t, os.WriteFile(killed.path(), []byte(text[:end]), 0o644))
+			killed.checkAppends(auditLog("U1 U2 S3 X3 P3"))
+		}
+	}
+}

@@ -19,12 +19,13 @@ var Format = source.Format{Name: "auditd", Recognise: recognise, Read: read, Mas
 func isRecord(e *event.Event) bool { return e.Kind != event.Unparsed }
 
 // Live returns Format for one log that is being followed. rotated says, at the log's
-// end, that it can grow no more. waiting says, in a pause, that an event is held back.
+// end, that it can grow no more. waiting says, in a pause, that an event has yet to be
+// given, even one that seems whole: a seal must say so, since a kill may follow it.
 func Live(rotated func() bool) (format source.Format, waiting func() bool) {
 	r := &reader{rotated: rotated}
 	format = Format
 	format.Read = r.read
-	return format, r.waiting
+	return format, func() bool { return r.newest != nil || len(r.open) > 0 }
 }
 
 func recognise(head []byte) bool {
