@@ -301,3 +301,7 @@ func TestAnAppendTakesTheAuditEventsThatAKilledFollowerHadOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAppendKeepsAnAuditRecordThatComesAgain(t *testing.T) {
+	newRun(t).checkAppends(auditLog("U1 U2"), auditLog("U1 U2 U2"), auditLog("U1 U2 U2 U1 U2"))
+}

@@ -38,10 +38,11 @@ type feed struct {
 	rest     []string // digests of the events that came while restLine was the line last read
 	restLine int
 	twins    []*twinLog
-	recorded string          // the source digest at the last checkpoint, with its count of events
-	overlap  *overlap        // nil when nothing can be, or can still be, taken back
-	expected []string        // digests that the chain has from the end of a shorter copy
-	early    map[string]bool // and those that it has from before the lines that they waited for
+	recorded string                     // the source digest at the last checkpoint, with its count of events
+	overlap  *overlap                   // nil when nothing can be, or can still be, taken back
+	expected []string                   // digests that the chain has from the end of a shorter copy
+	early    map[string]int             // and how often it has each from before the lines that they waited for
+	given    record.Recent[string, int] // how often the source has given each, if early may be needed
 }
 
 func (s *session) newFeed(src Source, format source.Format) *feed {
@@ -110,6 +111,7 @@ func (f *feed) write(e *event.Event, content []byte) error {
 	if len(f.rest) <= longestRest {
 		f.rest = append(f.rest, e.Digest)
 	}
+	times := f.countGiven(e)
 	merged := f.hasTwin(e)              // asked even of known events, so that each twin is claimed
 	copied, changed, err := f.isCopy(e) // and this, so that each open call is known
 	if err != nil {
@@ -127,7 +129,7 @@ func (f *feed) write(e *event.Event, content []byte) error {
 		f.tally.Known++
 		return nil
 	}
-	if f.early[e.Digest] {
+	if times <= f.early[e.Digest] {
 		f.tally.Known++
 		return nil
 	}
@@ -141,6 +143,17 @@ func (f *feed) write(e *event.Event, content []byte) error {
 		return f.w.EncodedEvent(e, content)
 	}
 	return f.w.Event(e)
+}
+
+// countGiven returns how often the source has now given an event: a log may have a
+// record twice, and only the chain's copies are known.
+func (f *feed) countGiven(e *event.Event) int {
+	if !holdsEvents(f.format) || f.overlap == nil && f.early == nil {
+		return 1
+	}
+	times, _ := f.given.Get(e.Digest)
+	f.given.Put(e.Digest, times+1)
+	return times + 1
 }
 
 // before notices that the lines so far are an earlier source, or that the coming
@@ -214,14 +227,14 @@ func (f *feed) loadEarly() error {
 			}
 		}
 	}
-	f.early = map[string]bool{}
+	f.early = map[string]int{}
 	for r, err := range f.log.Before(end) {
 		if err != nil || count == record.Remembered {
 			return err
 		}
 		if r.Type == chain.TypeEvent && r.Source == f.id {
 			if count++; f.format.Waits(&r.Event) {
-				f.early[strings.Clone(r.Digest)] = true
+				f.early[strings.Clone(r.Digest)]++
 			}
 		}
 	}

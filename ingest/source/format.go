@@ -49,7 +49,7 @@ type Format struct {
 
 	// Waits, if set, says that Read holds events back for later lines, so that a longer
 	// source gives them in another place. It reports whether e may be one that was
-	// given without those lines. No two such events of a source may be equal.
+	// given without those lines.
 	Waits func(e *event.Event) bool
 
 	// Copied, if set, reports whether a call or outcome is one that a resumed session
