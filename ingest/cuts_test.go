@@ -305,3 +305,16 @@ func TestAnAppendTakesTheAuditEventsThatAKilledFollowerHadOpen(t *testing.T) {
 func TestAnAppendKeepsAnAuditRecordThatComesAgain(t *testing.T) {
 	newRun(t).checkAppends(auditLog("U1 U2"), auditLog("U1 U2 U2"), auditLog("U1 U2 U2 U1 U2"))
 }
+
+func TestAnUnfinishedAuditEventThatTheChainDoesNotHoldIsNoPass(t *testing.T) {
+	r := newRun(t)
+	r.appendPart(sources(auditLog("U1 U2 S3")), ingest.Options{})
+	r.appendPart(sources(auditLog("U2 S3 X3 P3 T3 U4")), ingest.Options{})
+	const whole = "U1 U2 S3 X3 P3 T3 U4"
+	if f := r.rederiveFrom(sources(auditLog(whole))); f.Status != finding.Pass {
+		t.Errorf("%+v", f)
+	}
+	if f := r.rederiveFrom(sources(auditLog(whole + " S5 X5 P5"))); f.Status == finding.Pass {
+		t.Errorf("%+v", f)
+	}
+}

@@ -100,17 +100,19 @@ func (o *chainOutline) ingestAgain(scratch files.Target, logs []Source, from str
 
 // compare reports whether each of want's sources has the events of one of have's, and what follows if so.
 func compare(have, want *chainOutline) (result finding.Finding, same bool) {
-	unmatched, stitched := map[chain.Hash]int{}, map[chain.Hash]bool{}
+	unmatched, stitched, held := map[chain.Hash]int{}, map[chain.Hash]bool{}, map[chain.Hash]bool{}
 	for _, stream := range have.streams {
 		unmatched[stream.sum()]++
 		stitched[stream.sum()] = stream.stitched() || stitched[stream.sum()]
+		held[stream.sum()] = stream.held || held[stream.sum()]
 	}
-	changed := false
+	changed, leftOut := false, false
 	for _, stream := range want.streams {
 		sum := stream.sum()
 		if unmatched[sum]--; unmatched[sum] < 0 && stream.events > 0 {
 			return result, false
 		}
+		leftOut = leftOut || stream.held && !held[sum] && holdsEvents(stream.format)
 		if wholeOfDumps := stitched[sum] && !stream.stitched(); !wholeOfDumps {
 			changed = changed || slices.ContainsFunc(stream.logs, func(digest string) bool { return !have.logs[digest] })
 		}
@@ -120,6 +122,9 @@ func compare(have, want *chainOutline) (result finding.Finding, same bool) {
 	}
 	if rest := have.events - want.events + have.own; rest > 0 {
 		return finding.Undecided(sourceCheck, "source_not_given", "the logs give %s, but the chain has %d more from elsewhere", report.Count(want.events, "receipt"), rest), true
+	}
+	if leftOut {
+		return finding.Undecided(sourceCheck, "held", "the events match, but a log ends in an unfinished one that the chain neither has nor says is held"), true
 	}
 	return finding.Passed(sourceCheck, "the logs give exactly the chain's %s", report.Count(want.events, "receipt")), true
 }

@@ -34,6 +34,7 @@ type stream struct {
 	events  int
 	longest int      // the most events that one of its logs had
 	logs    []string // their digests
+	held    bool     // the end of the last was left out
 }
 
 func (s *stream) sum() chain.Hash {
@@ -63,7 +64,7 @@ func outline(file *os.File, keep, loose sieve) (*chainOutline, error) {
 				o.finished[s.Digest] = o.finished[s.Digest] || !s.Held
 				stream := o.stream(s.ID)
 				stream.longest, stream.logs = max(stream.longest, s.Events), append(stream.logs, s.Digest)
-				if stream.format.Name == "" {
+				if stream.held = s.Held; stream.format.Name == "" {
 					stream.format, _ = formatNamed(s.Format) // one that is not known has no copies
 				}
 				o.copies = o.copies || s.Merged > 0 && stream.format.Copied != nil
