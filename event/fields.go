@@ -15,8 +15,8 @@ import (
 type Field = flat.Member
 
 // Fields are an event's other named values, in the order of their names, with no
-// name twice and no value empty. In JSON they are an object. An event has few, so
-// a list is much cheaper to make and to write than a map.
+// name twice, and no value empty unless it was decoded so. In JSON they are an object.
+// An event has few, so a list is much cheaper to make and to write than a map.
 //
 // Set and Delete work in place: clone Fields that another event shares first.
 type Fields []Field
@@ -113,10 +113,14 @@ func (f Fields) MarshalJSONTo(enc *jsontext.Encoder) error {
 	return json.MarshalEncode(enc, maps.Collect(f.All()), json.Deterministic(true))
 }
 
-// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+// UnmarshalJSONFrom implements json.UnmarshalerFrom. It keeps an empty value, or a
+// receipt could carry a name that nothing shows or compares with its log.
 func (f *Fields) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	var m map[string]string
 	err := json.UnmarshalDecode(dec, &m)
-	*f = FieldsOf(m)
+	*f = nil
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		*f = append(*f, Field{Name: name, Value: m[name]})
+	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"receipts/chain"
+	"receipts/event"
 	"receipts/finding"
 	"receipts/ingest"
 	"receipts/internal/files"
@@ -315,6 +316,30 @@ func TestAnUnfinishedAuditEventThatTheChainDoesNotHoldIsNoPass(t *testing.T) {
 		t.Errorf("%+v", f)
 	}
 	if f := r.rederiveFrom(sources(auditLog(whole + " S5 X5 P5"))); f.Status == finding.Pass {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestAnEmptyFieldThatTheLogDoesNotGiveIsAMismatch(t *testing.T) {
+	r, forged, log := newRun(t), newRun(t), auditLog("U1")
+	r.plain(log)
+	var b strings.Builder
+	w := chain.NewWriter(&b)
+	_, err := chain.Scan(strings.NewReader(string(testenv.Read(t, r.path()))), chain.Options{Visit: func(r *chain.Receipt) (err error) {
+		switch {
+		case r.Seal != nil:
+			_, err = w.Seal(r.Seal.Sources...)
+		case r.Type == chain.TypeEvent:
+			r.Fields = append(r.Fields, event.Field{Name: "what the log never said"})
+			err = w.Event(&r.Event)
+		default:
+			err = w.Open(chain.Header{RunID: "run"})
+		}
+		return err
+	}})
+	check(t, err)
+	check(t, os.WriteFile(forged.path(), []byte(b.String()), 0o644))
+	if f := forged.rederiveFrom(sources(log)); f.Status != finding.Fail {
 		t.Errorf("%+v", f)
 	}
 }

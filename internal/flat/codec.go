@@ -28,7 +28,7 @@ type Codec[T any] struct {
 }
 
 // A Member is one of an object's. A list of them is in the order of their
-// names, and has no empty value.
+// names. Read leaves an object with an empty value to the library.
 type Member struct{ Name, Value string }
 
 // Before reports whether a < b, mostly without a call.
