@@ -70,21 +70,25 @@ func Files(e *event.Event) []File {
 // AddFiles adds to the files that an event names.
 func AddFiles(e *event.Event, files ...File) {
 	const mostFiles = 10_000
-	count := len(Files(e))
+	count, set := len(Files(e)), e.Set
+	if len(files) > 16 { // each Set would move half of the fields
+		set = func(name, value string) { e.Fields = append(e.Fields, event.Field{Name: name, Value: value}) }
+		defer e.Fields.Settle()
+	}
 	for _, f := range files {
 		switch {
 		case f.Path == "":
 			continue
 		case count == 0:
 			e.File = f.Path
-			e.Set(Access, f.Access)
+			set(Access, f.Access)
 		case count == mostFiles:
-			e.Set(Unresolved, "it names more than 10,000 files")
+			set(Unresolved, "it names more than 10,000 files")
 			return
 		default:
 			n := "." + strconv.Itoa(count+1)
-			e.Set("file"+n, f.Path)
-			e.Set(Access+n, f.Access)
+			set("file"+n, f.Path)
+			set(Access+n, f.Access)
 		}
 		count++
 	}

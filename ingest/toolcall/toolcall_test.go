@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -212,5 +213,20 @@ func TestEveryDocumentOfACommandThatDoesNotParseIsCut(t *testing.T) {
 	AddCommand(&e, "cat <<A <<B\nPRIVATE\nA\nPRIVATE\nB\nif (")
 	if want := "cat <<A <<B\n_MASKED_ 8 bytes left out\nA\n_MASKED_ 8 bytes left out\nB\nif ("; e.Command != want {
 		t.Errorf("got %q", e.Command)
+	}
+}
+
+func TestManyFilesAtOnceAreAsIfAddedInTurn(t *testing.T) {
+	var atOnce, inTurn event.Event
+	atOnce.Set(Access, Read)
+	inTurn.Set(Access, Read)
+	var files []File
+	for i := range 200 {
+		files = append(files, File{"f" + strconv.Itoa(i), []string{Write, "", Delete}[i%3]})
+		AddFiles(&inTurn, files[i])
+	}
+	AddFiles(&atOnce, files...)
+	if diff := cmp.Diff(inTurn, atOnce); diff != "" {
+		t.Error(diff)
 	}
 }
