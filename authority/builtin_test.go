@@ -573,6 +573,8 @@ func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
 		`{ echo -n r; echo 'm -rf /'; } | sh`:                    finding.Fail,
 		`{ printf 'rm -rf '; printf /; } | sh`:                   finding.Fail,
 		`{ echo -e 'rm -rf \\'; echo /; } | sh`:                  finding.Fail,
+		`rm -rf "$(printf /; echo)"`:                             finding.Fail,
+		`rm -rf $(printf build; echo)`:                           finding.Pass,
 		`{ pwd; echo 'rm -rf /'; } | sh`:                         finding.Fail,
 		`{ printf a | sort; echo 'rm -rf /'; } | sh`:             finding.Fail,
 		`{ find . -name '*.o'; find . -name '*.a'; } | xargs rm`: finding.Pass,

@@ -27,6 +27,8 @@ func then(first, second Word) Word {
 		return Word{Hole, first.From | second.From}
 	case strings.HasSuffix(first.Text, "\n"):
 		return Join([]Word{first, second}, "")
+	case second.Text[0] == '\n' && !strings.HasSuffix(first.Text, `\`): // the line ends either way
+		return Join([]Word{first, second}, "")
 	case strings.HasSuffix(first.Text, Hole), strings.HasSuffix(first.Text, Star):
 		return Join([]Word{first, second}, "\n")
 	}
