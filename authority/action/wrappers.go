@@ -121,52 +121,6 @@ func (c *call) wrap(args arguments, skip int) string {
 	return c.inner(command)
 }
 
-func (c *call) xargs() string {
-	args := parseLeading(c.args, "-a -d -E -I -J -L -n -P -s -j --arg-file --delimiter --max-args --max-procs --jobs")
-	items := c.Input.Fields()
-	if files := args.values("-a --arg-file"); len(files) > 0 || len(items) == 0 {
-		c.path(Read, files...)
-		items = []word{{Text: shell.Hole, From: c.from}}
-	}
-	words, marker := args.operands, ""
-	if at := slices.IndexFunc(words, func(w word) bool { return w.Text == ":::" }); at >= 0 {
-		words, items = words[:at], words[at+1:]
-	}
-	if markers := args.values("-I -J --replace"); len(markers) > 0 {
-		marker = markers[0].Text
-	} else if args.has("-i --replace") || c.name == "parallel" && strings.Contains(c.run.Command.Text, "{}") {
-		marker = "{}"
-	}
-	c.Input = word{}
-	switch {
-	case c.name == "parallel" && marker == "":
-		return c.subshell(shell.Join(slices.Concat(words, items), " "), nil)
-	case c.name == "parallel":
-		words = []word{{Text: "sh"}, {Text: "-c"}, shell.Join(words, " ")}
-	case len(words) == 0:
-		return shell.Join(items, " ").Text
-	case marker == "":
-		return c.inner(c.with(slices.Concat(words, items)))
-	}
-	c.forEach(words, marker, items)
-	return shell.Hole
-}
-
-// forEach describes a command once for each item, which takes the place of a marker.
-func (c *call) forEach(words []word, marker string, items []word) {
-	for _, item := range items {
-		filled := slices.Clone(words)
-		for i, w := range filled {
-			if n := strings.Count(w.Text, marker); !c.shell.Spend(1 + n*len(item.Text)) {
-				return
-			} else if n > 0 {
-				filled[i] = word{Text: strings.ReplaceAll(w.Text, marker, item.Text), From: w.From | item.From}
-			}
-		}
-		c.inner(c.with(filled))
-	}
-}
-
 // elsewhere is the folder of a command on another machine.
 const elsewhere = shell.Hole
 
