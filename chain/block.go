@@ -21,6 +21,7 @@ type block struct {
 	// subtrees has the roots over the entries after the first, if those are all plain
 	// events and each follows the one before. The ordered pass can then take them as one.
 	subtrees []Hash
+	level    []Hash // room for making them
 }
 
 // An entry is the little that the ordered pass needs of each line.
@@ -66,14 +67,19 @@ func (o Options) decodeBlock(in lines.Block, b *block) {
 	}
 }
 
+// hashSubtrees works level by level, so that no hash waits for the one before it.
 func (b *block) hashSubtrees(rest []entry) {
-	t := tree{frontier: make([]Hash, 0, 16)}
 	for len(rest) > 0 {
+		level := b.level[:0]
 		for i := range nextSubtree(rest[0].Seq, len(rest)) {
-			t.add((*Hash)(&rest[i].Hash))
+			level = append(level, rest[i].Hash)
 		}
-		b.subtrees, rest = append(b.subtrees, t.frontier[0]), rest[t.size:]
-		t = tree{frontier: t.frontier[:0]}
+		for b.level, rest = level, rest[len(level):]; len(level) > 1; level = level[:len(level)/2] {
+			for i := range len(level) / 2 {
+				level[i].setNode(&level[2*i], &level[2*i+1])
+			}
+		}
+		b.subtrees = append(b.subtrees, level[0])
 	}
 }
 

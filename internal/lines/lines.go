@@ -120,6 +120,7 @@ func Map[T any](r io.Reader, opts Options, work func(Block, *T)) *Stream[T] {
 			for j := s.read(ctx); j != nil; j = s.read(ctx) {
 				work(j.Block, &j.result)
 				j.done <- struct{}{}
+				runtime.Gosched() // or the ordered stage would wait until no job is free
 			}
 		}()
 	}
@@ -129,7 +130,7 @@ func Map[T any](r io.Reader, opts Options, work func(Block, *T)) *Stream[T] {
 // read returns the next block, already in its place in the order, or nil at the
 // end. Workers take turns to read, so that a block is in the cache of its core.
 func (s *Stream[T]) read(ctx context.Context) *job[T] {
-	s.turn.Lock()
+	s.takeTurn()
 	defer s.turn.Unlock()
 	if s.err != nil {
 		return nil
@@ -142,6 +143,17 @@ func (s *Stream[T]) read(ctx context.Context) *job[T] {
 		close(s.ordered)
 	}
 	return j
+}
+
+// takeTurn tries for a while before it sleeps, since to wake takes longer than to read a block.
+func (s *Stream[T]) takeTurn() {
+	for range 200 {
+		if s.turn.TryLock() {
+			return
+		}
+		runtime.Gosched()
+	}
+	s.turn.Lock()
 }
 
 // fill returns a job with data, an error, or both.
