@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"receipts/chain"
 	"receipts/event"
 	"receipts/ingest/auditd"
 	"receipts/ingest/source"
@@ -25,6 +26,19 @@ func isRotated(src Source, format source.Format) bool {
 	return holdsEvents(format) && rotatedName().MatchString(filepath.Base(src.Name))
 }
 
+// logsRead has the digests of the logs that seals record, and of each whether it was
+// ever read with nothing held back.
+type logsRead map[string]bool
+
+func (l logsRead) add(s *chain.Source) { l[s.Digest] = l[s.Digest] || !s.Held }
+
+func (l logsRead) has(digest string) bool {
+	_, known := l[digest]
+	return known
+}
+
+func (l logsRead) whole(digest string) bool { return l[digest] }
+
 // markFinished returns the logs, with a mark on each of which the chain held
 // nothing back, though it did of another log or of a shorter copy.
 func (o *chainOutline) markFinished(logs []Source, from string) []Source {
@@ -35,7 +49,7 @@ func (o *chainOutline) markFinished(logs []Source, from string) []Source {
 	for i, log := range logs {
 		if !readOnce(log) {
 			reading, err := BorrowEvents(log, from, func(int, *event.Event) error { return nil })
-			logs[i].finished = err == nil && o.finished[reading.sealed] // an error comes again when it is ingested
+			logs[i].finished = err == nil && o.logs.whole(reading.sealed) // an error comes again when it is ingested
 		}
 	}
 	return logs

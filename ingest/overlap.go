@@ -19,17 +19,17 @@ type cursors struct {
 	byPrior map[int][]*chain.Source // by their number of lines before the last
 	byLines map[int][]*chain.Source
 	byLast  map[string][]*chain.Source
-	whole   map[string]bool // by digest: whether nothing was held back
+	logs    logsRead
 }
 
 func (c *cursors) add(s chain.Source) {
 	if c.byCount == nil {
-		*c = cursors{map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[string][]*chain.Source{}, map[string]bool{}}
+		*c = cursors{map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[int][]*chain.Source{}, map[string][]*chain.Source{}, logsRead{}}
 	}
 	c.byCount[s.Events] = append(c.byCount[s.Events], &s)
 	c.byLines[s.Lines] = append(c.byLines[s.Lines], &s)
 	c.byLast[s.Last] = append(c.byLast[s.Last], &s)
-	c.whole[s.Digest] = c.whole[s.Digest] || !s.Held
+	c.logs.add(&s)
 	if s.Prior != "" {
 		c.byPrior[s.Lines-1] = append(c.byPrior[s.Lines-1], &s)
 	}
@@ -40,8 +40,7 @@ func (c *cursors) endsNear(lines int) bool { return c.byLines[lines] != nil || c
 
 // has reports whether a log has been read before, and held back no more than now.
 func (c *cursors) has(digest string, held bool) bool {
-	whole, known := c.whole[digest]
-	return whole || known && held
+	return c.logs.whole(digest) || held && c.logs.has(digest)
 }
 
 // An overlap looks for the point at which a source's first events turn out to be

@@ -114,7 +114,7 @@ func compare(have, want *chainOutline) (result finding.Finding, same bool) {
 		}
 		leftOut = leftOut || stream.held && !held[sum] && holdsEvents(stream.format)
 		if wholeOfDumps := stitched[sum] && !stream.stitched(); !wholeOfDumps {
-			changed = changed || slices.ContainsFunc(stream.logs, func(digest string) bool { return !have.logs[digest] })
+			changed = changed || slices.ContainsFunc(stream.logs, func(digest string) bool { return !have.logs.has(digest) })
 		}
 	}
 	if changed {

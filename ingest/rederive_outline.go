@@ -16,8 +16,7 @@ import (
 type chainOutline struct {
 	head     chain.Head
 	streams  map[int]*stream // by source
-	logs     map[string]bool // digests of the logs read
-	finished map[string]bool // and of those of which nothing was held back
+	logs     logsRead
 	formats  map[string]bool
 	appended bool // something was left out because the chain had it
 	held     bool // or because it was half written
@@ -54,14 +53,14 @@ func (o *chainOutline) stream(id int) *stream {
 
 // outline reads a chain. The order of the events that loose picks does not count.
 func outline(file *os.File, keep, loose sieve) (*chainOutline, error) {
-	o := &chainOutline{streams: map[int]*stream{}, logs: map[string]bool{}, finished: map[string]bool{}, formats: map[string]bool{}}
+	o := &chainOutline{streams: map[int]*stream{}, logs: logsRead{}, formats: map[string]bool{}}
 	var b []byte
 	result, err := chain.Scan(file, chain.Options{Visit: func(r *chain.Receipt) error {
 		switch {
 		case r.Seal != nil:
 			for _, s := range r.Seal.Sources {
-				o.logs[s.Digest], o.formats[s.Format] = true, true
-				o.finished[s.Digest] = o.finished[s.Digest] || !s.Held
+				o.logs.add(&s)
+				o.formats[s.Format] = true
 				stream := o.stream(s.ID)
 				stream.longest, stream.logs = max(stream.longest, s.Events), append(stream.logs, s.Digest)
 				if stream.held = s.Held; stream.format.Name == "" {

@@ -135,9 +135,12 @@ func (g *group) addPath(body string) {
 	}
 }
 
+// callName returns the name of the system call, or "" if it is not known.
+func (g *group) callName() string { return cmp.Or(g.name, syscallName(g.arch, g.syscall)) }
+
 // lacksRecords reports whether a SYSCALL record calls for others that have not come.
 func (g *group) lacksRecords() bool {
-	name := cmp.Or(g.name, syscallName(g.arch, g.syscall))
+	name := g.callName()
 	ran := strings.HasPrefix(name, "execve") && g.e.Outcome == event.Succeeded
 	return g.pathsDue > 0 || ran && !g.ran || !g.args.whole() || name == "connect" && g.address == ""
 }
@@ -148,7 +151,7 @@ func (g *group) finish() {
 	clock, serial, _ := strings.Cut(g.key.stamp, ":")
 	seconds, fraction, _ := strings.Cut(clock, ".")
 	e.Kind, e.Time, e.Line = event.Other, record.UnixTime(seconds, fraction), g.first
-	name := cmp.Or(g.name, syscallName(g.arch, g.syscall))
+	name := g.callName()
 	if e.Activity = name; name == "" {
 		e.Activity = strings.ToLower(g.kind)
 	}
