@@ -138,4 +138,6 @@ func (e *Event) AppendJSON(b []byte) []byte { return codec.Append(b, e) }
 
 // EditText replaces each string in e, those in lists and Fields too, with what
 // edit returns for it. edit is given the field's JSON name or its key in Fields.
+//
+//go:noinline // or edit would be allocated for each call
 func (e *Event) EditText(edit func(name, value string) string) { codec.EditText(e, edit) }

@@ -99,7 +99,7 @@ func (r *Reading) read(file io.Reader, src Source, from string, visit func(int, 
 	} else if err != nil {
 		return err
 	}
-	stats, err := text.format.Run(text, source.Options{Folder: src.folder, Sink: func(e *event.Event, _ source.Delivery) error {
+	stats, err := text.format.Run(text, source.Options{Folder: src.folder, Borrow: r.borrow, Sink: func(e *event.Event, _ source.Delivery) error {
 		if r.Events++; src.seen != nil {
 			if copied, _ := src.seen.take(e, &text.format, src.serial); copied {
 				return nil

@@ -50,7 +50,7 @@ func (s *session) newFeed(src Source, format source.Format) *feed {
 }
 
 func (f *feed) options() source.Options {
-	opts := source.Options{Folder: f.src.folder, Sink: f.take, Growing: f.growing}
+	opts := source.Options{Folder: f.src.folder, Sink: f.take, Borrow: true, Growing: f.growing}
 	if len(f.earlier.byLines) > 0 {
 		opts.Before, opts.StopsAt, opts.Replaced = f.before, f.earlier.endsNear, f.replaced
 	}

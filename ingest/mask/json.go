@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"receipts/internal/jsontree"
+	"receipts/internal/words"
 )
 
 // maxNesting is how deep JSON may be quoted within JSON. Deeper text is hidden.
@@ -16,11 +17,15 @@ const maxNesting = 8
 // leadingJSON masks the JSON that the text starts with, or the one line of a
 // pretty-printed document that it is, and returns its end.
 func (m *scanner) leadingJSON() int {
-	switch i := m.skip(0, space); m.at(i) {
+	switch i := m.skip(words.Spaces(m.s, 0), space); m.at(i) {
 	case '{':
 		return m.json(i, 0)
 	case '"':
-		if m.at(m.closing(i+1, '"')+1) == ':' {
+		end := jsontree.SkipPlain(m.s, i+1)
+		if m.at(end) != '"' {
+			end = m.closing(i+1, '"')
+		}
+		if m.at(end+1) == ':' {
 			return m.json(i, 1)
 		}
 	}
@@ -55,7 +60,9 @@ func (m *scanner) json(i int, depth int32) int {
 			}
 			if i = m.blanks(text.end + 1); m.at(i) == ':' {
 				m.jsonKey(text, next)
-				i = m.pastRuns(m.blanks(i+1), &c, &learning)
+				if i = m.blanks(i + 1); len(s)-i >= 2*runStart || learning.run != nil {
+					i = m.pastRuns(i, &c, &learning)
+				}
 			} else if m.jsonValue(text, next); m.exhausted() {
 				return len(s)
 			} else if m.at(i) == ',' {
@@ -144,18 +151,18 @@ func (m *scanner) name(name literal) traits {
 
 // jsonValue masks a string that is no key, and notes what it says of the next.
 func (m *scanner) jsonValue(value literal, next *member) {
-	text, this := m.s[value.start:value.end], *next
-	*next = member{paired: this.paired}
+	text, named, says, secret := m.s[value.start:value.end], next.named, next.says, next.secret
+	next.named, next.says, next.secret = false, 0, false
 	how := prose
-	if this.says&holdsID != 0 && len(text) >= longWord && !isUUID(text) {
+	if says&holdsID != 0 && len(text) >= longWord && !isUUID(text) {
 		how = identifier
 	}
 	switch {
-	case this.secret:
+	case secret:
 		m.hide(value.start, value.end)
 		return
-	case this.says&holdsName != 0:
-		next.paired = m.name(value)&holdsSecret != 0 || this.paired
+	case says&holdsName != 0:
+		next.paired = m.name(value)&holdsSecret != 0 || next.paired
 	case value.escaped:
 		m.unescaped(value, how)
 	default:
@@ -163,7 +170,7 @@ func (m *scanner) jsonValue(value literal, next *member) {
 			m.memos.note(at, text, how)
 		}
 	}
-	if !this.named {
+	if !named {
 		next.secret = m.item(value)
 	}
 }
@@ -201,7 +208,8 @@ func (m *scanner) unescaped(str literal, how mode) bool {
 	if !str.escaped && calm(raw) {
 		return true
 	}
-	inner := scanner{s: raw, mode: how, depth: m.depth + 1, memos: m.memos}
+	var inner scanner
+	inner.s, inner.mode, inner.depth, inner.memos = raw, how, m.depth+1, m.memos
 	if str.escaped {
 		if m.depth == maxNesting {
 			m.hide(str.start, str.end)

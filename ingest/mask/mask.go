@@ -36,19 +36,27 @@ const Slashes = "masked_slashes"
 
 // Event masks every string in e.
 func Event(e *event.Event) {
-	m := memoPool.Get().(*memos)
+	m := Borrow()
+	m.Event(e)
+	m.Return()
+}
+
+// Line is the function of that name.
+func (m *Masker) Line(s string) string { return m.apply(s, prose) }
+
+// Event is the function of that name.
+func (m *Masker) Event(e *event.Event) {
 	fields, path := e.Fields, e.Path
 	e.Fields = nil // EditText would copy them every time, and leaves keys alone
 	e.EditText(m.ownField)
 	e.Fields = m.named(fields)
-	memoPool.Put(m)
 	if e.Path != path && strings.Count(e.Path, "/") != strings.Count(path, "/") {
 		e.Set(Slashes, "true")
 	}
 }
 
 // ownField masks the value of one of an Event's own fields.
-func (m *memos) ownField(name, value string) string {
+func (m *Masker) ownField(name, value string) string {
 	switch name {
 	case "command":
 		return m.apply(value, shell)
@@ -63,7 +71,7 @@ func (m *memos) ownField(name, value string) string {
 }
 
 // recall is apply for a value that is likely to come again.
-func (m *memos) recall(s string, how mode) string {
+func (m *Masker) recall(s string, how mode) string {
 	at, known := m.of(how).Find(s)
 	if known != nil {
 		return s
@@ -76,8 +84,11 @@ func (m *memos) recall(s string, how mode) string {
 }
 
 // named masks the keys and values of Fields, in a copy if any changes.
-func (m *memos) named(fields event.Fields) event.Fields {
+func (m *Masker) named(fields event.Fields) event.Fields {
 	for i := range fields {
+		if m.knownSafe(&fields[i]) {
+			continue
+		}
 		if key, value := m.field(fields[i].Name, fields[i].Value); key != fields[i].Name || value != fields[i].Value {
 			return m.maskedCopy(fields)
 		}
@@ -85,7 +96,16 @@ func (m *memos) named(fields event.Fields) event.Fields {
 	return fields
 }
 
-func (m *memos) maskedCopy(fields event.Fields) event.Fields {
+// knownSafe is a quick way to tell that field would change nothing.
+func (m *Masker) knownSafe(f *event.Field) bool {
+	if _, says := m.names.Find(f.Name); says == nil || *says&(holdsSecret|holdsID) != 0 || f.Name == "command" || f.Name == "child" {
+		return false
+	}
+	_, known := m.prose.Find(f.Value)
+	return known != nil
+}
+
+func (m *Masker) maskedCopy(fields event.Fields) event.Fields {
 	masked := make(map[string]string, len(fields))
 	for key, value := range fields.All() {
 		key, value = m.field(key, value)
@@ -98,7 +118,7 @@ func (m *memos) maskedCopy(fields event.Fields) event.Fields {
 }
 
 // field masks one member of Fields.
-func (m *memos) field(key, value string) (maskedKey, masked string) {
+func (m *Masker) field(key, value string) (maskedKey, masked string) {
 	var says traits
 	if at, known := m.names.Find(key); known != nil {
 		maskedKey, says = key, *known
@@ -131,30 +151,33 @@ func isBase64(s string, size int) bool {
 // changes something only when taking one secret out brings another into view.
 const maxPasses = 8
 
-// apply masks s with any goroutine's memos.
+// apply masks s with a borrowed Masker.
 func apply(s string, how mode) string {
-	m := memoPool.Get().(*memos)
+	m := Borrow()
 	s = m.apply(s, how)
-	memoPool.Put(m)
+	m.Return()
 	return s
 }
 
-func (m *memos) apply(s string, how mode) string {
+func (m *Masker) apply(s string, how mode) string {
 	s, _ = m.fixedPoint(s, how)
 	return s
 }
 
 // fixedPoint masks s until that changes nothing. It also reports whether no rule hid anything.
-func (m *memos) fixedPoint(s string, how mode) (masked string, untouched bool) {
+func (m *Masker) fixedPoint(s string, how mode) (masked string, untouched bool) {
 	if calm(s) {
 		return s, true
 	}
 	for pass := range maxPasses {
-		scan := scanner{s: s, mode: how, memos: m}
-		scan.scan()
+		var scan scanner
+		scan.s, scan.mode, scan.memos = s, how, m
+		if scan.scan(); len(scan.spans) == 0 {
+			return s, pass == 0
+		}
 		masked := replace(s, scan.spans)
 		if masked == s {
-			return s, pass == 0 && len(scan.spans) == 0
+			return s, false
 		}
 		s = masked
 	}
@@ -179,9 +202,6 @@ func merge(spans []span) []span {
 }
 
 func replace(s string, spans []span) string {
-	if len(spans) == 0 {
-		return s
-	}
 	var b strings.Builder
 	b.Grow(len(s) + len(Mark))
 	done := 0

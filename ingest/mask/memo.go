@@ -7,8 +7,9 @@ import (
 	"receipts/internal/memo"
 )
 
-// memos are what a goroutine keeps from one text to the next. They change no result.
-type memos struct {
+// A Masker is Line and Event for one goroutine. What it keeps from one text to the
+// next changes no result.
+type Masker struct {
 	// Strings that were found to hold no secret.
 	names              memo.Table[traits]
 	prose, identifiers memo.Table[struct{}]
@@ -17,10 +18,16 @@ type memos struct {
 	buffers [maxNesting][]byte // for the strings being unescaped, by depth
 }
 
-var memoPool = sync.Pool{New: func() any { return new(memos) }}
+var maskers = sync.Pool{New: func() any { return new(Masker) }}
+
+// Borrow returns a Masker that has probably been in use, and so is quicker than a new one.
+func Borrow() *Masker { return maskers.Get().(*Masker) }
+
+// Return ends the use of m.
+func (m *Masker) Return() { maskers.Put(m) }
 
 // of returns the memo of the values that are masked as prose or as identifiers.
-func (m *memos) of(how mode) *memo.Table[struct{}] {
+func (m *Masker) of(how mode) *memo.Table[struct{}] {
 	if how == identifier {
 		return &m.identifiers
 	}
@@ -29,7 +36,7 @@ func (m *memos) of(how mode) *memo.Table[struct{}] {
 
 // note remembers a value that holds no secret. A call's id is kept at once, since
 // it comes just once more, with its outcome.
-func (m *memos) note(at memo.Place, s string, how mode) {
+func (m *Masker) note(at memo.Place, s string, how mode) {
 	if how == identifier {
 		m.identifiers.Keep(at, s, struct{}{})
 	} else {
@@ -38,7 +45,7 @@ func (m *memos) note(at memo.Place, s string, how mode) {
 }
 
 // buffer returns room for size bytes, good until the next call for the same depth.
-func (m *memos) buffer(depth, size int) []byte {
+func (m *Masker) buffer(depth, size int) []byte {
 	const largestKept = 1 << 20
 	if size > largestKept {
 		return make([]byte, 0, size)

@@ -107,7 +107,7 @@ func TestRepetitiveTextTakesLinearTime(t *testing.T) {
 	} {
 		text := strings.Repeat(unit, 1<<18/len(unit))
 		for _, how := range []mode{prose, shell} {
-			m := scanner{s: text, mode: how, memos: new(memos)}
+			m := scanner{s: text, mode: how, memos: new(Masker)}
 			if m.scan(); m.work > 70*len(text)+1<<20 {
 				t.Errorf("%q: %d bytes were reread", unit, m.work)
 			}

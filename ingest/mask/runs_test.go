@@ -14,7 +14,7 @@ func TestARememberedRunChangesNoResult(t *testing.T) {
 		`"commands":["-p","hunter2"]`, `"message":"mysql"`, `"unmapped":{"name":"password"}`, `"nested":"{\"a\":{\"value\":\"hunter2\"}}"`,
 		`"token":""`, `"count": true`, `"secret":null`, `"pin":-12`, `"headers":[["authorization","hunter2"]]`, `"list":[{"key":"token"},{"value":"x"}]`,
 	}
-	random, warm, cold, known := rand.New(rand.NewPCG(1, 2)), new(memos), new(memos), 0
+	random, warm, cold, known := rand.New(rand.NewPCG(1, 2)), new(Masker), new(Masker), 0
 	for range 20000 {
 		var picked []string
 		for range 1 + random.IntN(8) {

@@ -10,7 +10,7 @@ type scanner struct {
 	mode  mode
 	depth int // how many JSON strings this text is inside
 	spans []span
-	memos *memos
+	memos *Masker
 
 	passed int // spans before this one end behind the loop
 	work   int // bytes that rules have looked at

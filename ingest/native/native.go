@@ -105,7 +105,7 @@ func (f *form) find(key string, from int) int {
 // chain is ours to write, and is passed over.
 func (f *form) fill(v jsontree.Value) error {
 	e, at := &f.event, 0
-	*e = event.Event{}
+	*e = event.Event{Fields: e.Fields[:0]}
 	for key, member := range v.All() {
 		switch key {
 		case "source", "line", "digest", "seq", "prev", "type":

@@ -20,31 +20,33 @@ func recognise(head []byte) bool {
 
 func read(in *source.Input) error {
 	var calls toolcall.Calls
+	var e event.Event
 	return record.Layout{}.Read(in, func(v jsontree.Value) bool {
 		if !v.Has("action") {
 			return false
 		}
-		e := call(v)
+		e = event.Event{Fields: e.Fields[:0]}
+		describe(&e, v)
 		calls.Name(&e)
 		in.Emit(e)
 		return true
 	})
 }
 
-// call reads one line. It is written before the tool runs, so the only end that
+// describe reads one line. It is written before the tool runs, so the only end that
 // it can show is a refusal.
-func call(v jsontree.Value) event.Event {
-	e := event.Event{Tool: v.Str("action"), Time: record.Time(v.Str("timestamp"))}
+func describe(e *event.Event, v jsontree.Value) {
+	e.Tool, e.Time = v.Str("action"), record.Time(v.Str("timestamp"))
 	verdict, approved := v.Str("outcome"), v.Str("approved")
 	e.Set(toolcall.System, "portcullis")
 	e.Set(toolcall.Reversibility, v.Str("reversibility"))
 	e.Set(toolcall.BlastRadius, v.Str("blast_radius"))
 	e.Set(toolcall.Verdict, verdict)
 	e.Set(toolcall.Approved, approved)
-	toolcall.Describe(&e, v.Get("arguments"))
+	toolcall.Describe(e, v.Get("arguments"))
 	switch {
 	case approved == "false":
-		toolcall.SetOutcome(&e, event.Refused)
+		toolcall.SetOutcome(e, event.Refused)
 	case verdict == "allow", verdict == "require_approval" && approved == "true":
 		e.Decision = event.Allow
 	case verdict == "allow_with_audit":
@@ -52,5 +54,4 @@ func call(v jsontree.Value) event.Event {
 	case verdict == "require_approval":
 		e.Decision = event.Review
 	}
-	return e
 }

@@ -26,6 +26,7 @@ type reader struct {
 	in    *source.Input
 	calls toolcall.Calls
 	steps int
+	room  [12]event.Field // for the event being made
 }
 
 func read(in *source.Input) error {
@@ -57,7 +58,7 @@ func setSpeaker(e *event.Event, v jsontree.Value) {
 func (r *reader) step(v jsontree.Value) {
 	r.steps++
 	var e event.Event
-	e.Call = toolcall.Numbered("step-", r.steps)
+	e.Call, e.Fields = toolcall.Numbered("step-", r.steps), r.room[:0]
 	setSpeaker(&e, v)
 	DescribeStep(&e, v)
 	r.in.Emit(e)
@@ -97,7 +98,7 @@ func fileEvent(access string) string {
 }
 
 func (r *reader) event(v jsontree.Value) {
-	var e event.Event
+	e := event.Event{Fields: r.room[:0]}
 	setSpeaker(&e, v)
 	eventType, payload := strings.ToLower(v.Str("event_type")), v.Get("payload")
 	id := cmp.Or(payload.Str("call_id"), v.Str("event_id"))

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 
@@ -13,15 +14,18 @@ import (
 type pending struct {
 	event.Event
 	Delivery
-	raw      bool // it still needs masking and a digest
-	finished bool
+	raw  bool // it still needs masking and a digest
+	line int  // its Line, while that is left out
 }
 
 // A batch is events on their way to the sink. It shares nothing with the reader,
 // so any core can work on it.
 type batch struct {
 	events   []pending
+	fields   event.Fields // of the raw ones
+	finished bool
 	identity func(*event.Event)
+	borrow   bool // see Options
 
 	contents []byte // of the events
 	bare     event.Event
@@ -32,59 +36,88 @@ type batch struct {
 func (b *batch) add(e *event.Event, raw bool, d Delivery) {
 	b.events = slices.Grow(b.events, 1)[:len(b.events)+1]
 	p := &b.events[len(b.events)-1]
-	p.Event, p.Delivery, p.raw, p.finished = *e, d, raw, d.Content != nil
+	p.Event, p.Delivery, p.raw = *e, d, raw
+	if start := len(b.fields); raw && len(e.Fields) > 0 {
+		b.fields = append(b.fields, e.Fields...)
+		p.Fields = slices.Clip(b.fields[start:])
+	}
 }
+
+// groupSize is how many events take each step together. Their data stays in a
+// core's first cache, and so does the code of the step.
+const groupSize = 16
 
 // empty passes the events on, in order, and lets go of them: they may point into a huge line.
 func (b *batch) empty(sink func(*event.Event, Delivery) error) (err error) {
-	for i := 0; i < len(b.events) && err == nil; i++ {
-		p := &b.events[i]
-		if !p.finished {
+	for group := range slices.Chunk(b.events, groupSize) {
+		if !b.finished {
 			b.contents = b.contents[:0] // those before it have gone
-			b.finish(p)
+			b.finish(group)
 		}
-		err = sink(&p.Event, p.Delivery)
+		for i := 0; i < len(group) && err == nil; i++ {
+			err = sink(&group[i].Event, group[i].Delivery)
+		}
+		clear(group)
 	}
-	clear(b.events)
-	b.events, b.contents, b.bare = b.events[:0], b.contents[:0], event.Event{}
+	if !b.borrow {
+		b.fields = b.fields[len(b.fields):]
+	}
+	clear(b.fields)
+	b.events, b.fields, b.contents, b.bare, b.finished = b.events[:0], b.fields[:0], b.contents[:0], event.Event{}, false
 	if cap(b.contents) > hugeBytes {
-		b.contents, b.scratch = nil, nil
+		b.fields, b.contents, b.scratch = nil, nil, nil
 	}
 	return err
 }
 
 // finishAll does ahead of empty all that needs no order.
 func (b *batch) finishAll() {
-	for i := range b.events {
-		b.finish(&b.events[i])
+	for group := range slices.Chunk(b.events, groupSize) {
+		b.finish(group)
 	}
+	b.finished = true
 }
 
-func (b *batch) finish(p *pending) {
-	e := &p.Event
-	var digest [sha256.Size]byte
-	line := e.Line
-	if p.raw {
-		e.Source, e.Line, e.Digest = 0, 0, ""
-		mask.Event(e)
-		start := len(b.contents)
-		b.contents = e.AppendJSON(b.contents)
-		p.Content = b.contents[start:]
-		digest = b.digest(p)
-	}
-	if err := e.Validate(); err != nil {
-		// One odd value must not cost the rest of the log, nor pass unnoticed.
-		*e, p.Content = event.Event{Kind: event.Unparsed, Reason: err.Error(), Line: e.Line, Digest: e.Digest}, nil
-	}
-	if p.raw {
-		if e.Line, e.Digest = line, b.hexOf(&digest); line == 0 {
-			e.Line = p.Reached
+func (b *batch) finish(group []pending) {
+	masker := mask.Borrow()
+	for i := range group {
+		if p := &group[i]; p.raw {
+			p.line, p.Source, p.Line, p.Digest = cmp.Or(p.Line, p.Reached), 0, 0, ""
+			masker.Event(&p.Event)
 		}
 	}
-	p.finished = true
+	masker.Return()
+	for i := range group {
+		if p, start := &group[i], len(b.contents); p.raw {
+			b.contents = p.AppendJSON(b.contents)
+			p.Content = b.contents[start:]
+		}
+	}
+	var digests [groupSize]digest
+	for i := range group {
+		if p := &group[i]; p.raw {
+			digests[i] = b.digest(p)
+		}
+	}
+	for i := range group {
+		p := &group[i]
+		if p.raw || p.Content == nil {
+			p.validate()
+		}
+		if p.raw {
+			p.Line, p.Digest = p.line, b.hexOf(&digests[i])
+		}
+	}
 }
 
-func (b *batch) digest(p *pending) [sha256.Size]byte {
+// validate keeps one odd value from costing the rest of the log, or passing unnoticed.
+func (p *pending) validate() {
+	if err := p.Validate(); err != nil {
+		p.Event, p.Content = event.Event{Kind: event.Unparsed, Reason: err.Error(), Line: p.Line, Digest: p.Digest}, nil
+	}
+}
+
+func (b *batch) digest(p *pending) digest {
 	if b.identity == nil {
 		return sha256.Sum256(p.Content)
 	}

@@ -4,11 +4,11 @@ import "receipts/event"
 
 // Emit masks e and passes it on. Its Line defaults to the line last read. Its
 // digest is of its own masked fields, so it tells nothing that they do not.
-// The caller must not change e's lists or Fields afterwards.
+// The caller may use e's Fields again, but must not change its lists.
 func (in *Input) Emit(e event.Event) {
 	// Pause must find every event so far in the sink.
 	if in.relay == nil && in.opts.Tick == nil {
-		in.relay = newRelay(in.one.identity, in.opts.Sink)
+		in.relay = newRelay(batch{identity: in.one.identity, borrow: in.one.borrow}, in.opts.Sink)
 	}
 	in.queue(&e, true, nil)
 }

@@ -32,11 +32,10 @@ type Input struct {
 
 // Run reads UTF-8 text in format f.
 func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
-	if f.Mask == nil {
-		f.Mask = mask.Line
+	in := &Input{opts: opts, format: f.Name, one: batch{identity: f.Identity, borrow: opts.Borrow}, at: Progress{mask: f.Mask, before: sha256.New()}}
+	if in.at.line = &in.line; f.Mask == nil {
+		in.at.mask = mask.Line
 	}
-	in := &Input{opts: opts, format: f.Name, one: batch{identity: f.Identity}, at: Progress{mask: f.Mask, before: sha256.New()}}
-	in.at.line = &in.line
 	split := lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}
 	if f.Parse != nil {
 		split.MostLines = 400 // whose events stay in a core's cache

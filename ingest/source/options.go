@@ -30,8 +30,12 @@ type Options struct {
 	// Folder, if set, is the files that were given beside the source.
 	Folder *Folder
 
-	// Sink takes each masked event. Its arguments are good only during the call.
+	// Sink takes each masked event. Its arguments are good only during the call, but
+	// a copy of the event may be kept.
 	Sink func(*event.Event, Delivery) error
+
+	// Borrow says that Sink keeps no event's Fields, so that their memory can be used again.
+	Borrow bool
 
 	// Before is called before the reader is given a line, if StopsAt is set and holds
 	// for the number of lines so far. It finds every event so far in Sink, which

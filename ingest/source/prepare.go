@@ -68,12 +68,18 @@ func (p *preparer) digest(digests []digest, text string, all []extent) {
 	if known == nil {
 		known = new(memo.Table[digest])
 	}
+	maskLine := p.Mask
+	if maskLine == nil {
+		masker := mask.Borrow()
+		defer masker.Return()
+		maskLine = masker.Line
+	}
 	for i := range all {
 		line := text[all[i].start:all[i].end]
 		if at, found := known.Find(line); found != nil {
 			digests[i] = *found
 		} else {
-			digests[i] = maskedDigest(p.Mask, line)
+			digests[i] = maskedDigest(maskLine, line)
 			known.Offer(at, line, digests[i])
 		}
 	}

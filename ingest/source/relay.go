@@ -21,17 +21,18 @@ type relay struct {
 	err        atomic.Pointer[error]
 }
 
-func newRelay(identity func(*event.Event), sink func(*event.Event, Delivery) error) *relay {
+// newRelay starts a relay whose batches are copies of an empty one.
+func newRelay(like batch, sink func(*event.Event, Delivery) error) *relay {
 	r := &relay{full: make(chan *batch, batches), free: make(chan *batch, batches), done: make(chan struct{})}
 	for range batches {
-		r.free <- &batch{identity: identity}
+		r.free <- new(like)
 	}
 	r.filling = <-r.free
 	go func() {
 		defer close(r.done)
 		for b := range r.full {
 			if r.failure() != nil {
-				b.events = b.events[:0]
+				*b = batch{}
 			} else if err := b.empty(sink); err != nil {
 				r.fail(err)
 			}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"strings"
 
 	"receipts/internal/words"
@@ -207,19 +206,18 @@ func at(s string, i int) byte {
 
 // pastSpace steps over white space.
 func (p *Parser) pastSpace(s string, i int) int {
-	for ; uint(i) < uint(len(s)); i++ {
-		switch s[i] {
-		case '\n':
+	for uint(i) < uint(len(s)) {
+		switch c := s[i]; {
+		case c > ' ':
+			return i
+		case c == '\n':
 			if p.ends++; at(s, i+1) == '{' {
 				p.ends = math.MinInt
 			}
-		case ' ', '\t', '\r':
-		default:
+		case c != ' ' && c != '\t' && c != '\r':
 			return i
 		}
-		if i+1 <= len(s)-8 { // up to seven more spaces
-			i += bits.TrailingZeros64(words.At(s, i+1)^words.Ones*' '|1<<63) >> 3
-		}
+		i = words.Spaces(s, i+1)
 	}
 	return i
 }

@@ -6,6 +6,7 @@ package words
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"unsafe"
 )
 
@@ -25,6 +26,14 @@ func Ends(s string) uint64 {
 	start := unsafe.Pointer(unsafe.StringData(s))
 	return uint64(binary.LittleEndian.Uint32((*[4]byte)(start)[:])) |
 		uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(start, len(s)-4))[:]))<<32
+}
+
+// Spaces steps over up to seven spaces at i, unless fewer than eight bytes are left.
+func Spaces(s string, i int) int {
+	if i <= len(s)-8 {
+		i += bits.TrailingZeros64(At(s, i)^Ones*' '|1<<63) >> 3
+	}
+	return i
 }
 
 // Put is the reverse of At.
