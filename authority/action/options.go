@@ -1,6 +1,7 @@
 package action
 
 import (
+	"slices"
 	"strings"
 
 	"receipts/authority/shell"
@@ -34,6 +35,7 @@ func listed(list, name string) bool {
 }
 
 // parse reads options wherever they stand. valued lists those that take a value.
+// It may end in letters such as -i?, which take one only in the same word.
 func parse(words []word, valued string) (args arguments) {
 	args.operands = make([]word, 0, len(words))
 	for len(words) > 0 {
@@ -91,6 +93,10 @@ func (args *arguments) readLetters(w word, valued string) bool {
 			args.options = append(args.options, option{name, word{Text: w.Text[i+1:], From: w.From}})
 			return i+1 == len(w.Text)
 		}
+		if strings.HasSuffix(valued, "?") && listed(valued, name+"?") {
+			args.options = append(args.options, option{name, word{Text: w.Text[i+1:], From: w.From}})
+			return false
+		}
 		args.options = append(args.options, option{name: name})
 	}
 	return false
@@ -114,6 +120,16 @@ func (args *arguments) values(names string) (values []word) {
 		}
 	}
 	return values
+}
+
+// last returns the last of the listed options to be given, and its index or -1.
+func (args *arguments) last(names string) (option, int) {
+	for i, o := range slices.Backward(args.options) {
+		if listed(names, o.name) {
+			return o, i
+		}
+	}
+	return option{}, -1
 }
 
 // verb returns the operand at an index, or "".

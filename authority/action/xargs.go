@@ -2,42 +2,73 @@ package action
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"receipts/authority/shell"
 )
 
+// Options of xargs, and of parallel. One that is not listed may change what is run.
+const (
+	replacing = "-I -i --replace"
+	byLines   = "-L -l --max-lines"
+	byCount   = byLines + " -n --max-args"
+	ending    = "-E -e --eof"
+
+	sharedOptions = replacing + " -0 -a -d -P -p -r -t --null --arg-file --delimiter --max-procs --interactive --no-run-if-empty --verbose --help --version"
+	xargsOptions  = sharedOptions + " " + byCount + " " + ending + " -J -o -R -S -s -x --exit --max-chars --open-tty --process-slot-var --show-limits"
+
+	parallelOptions = sharedOptions + " -j -k -u -v --bar --delay --dry-run --eta --gnu --group --halt --joblog --jobs --keep-order --lb --line-buffer" +
+		" --no-notice --progress --retries --tag --timeout --ungroup --will-cite"
+
+	xargsValued = "-a -d -E -I -J -L -n -P -R -S -s -j --arg-file --delimiter --max-args --max-chars --max-procs --process-slot-var" +
+		" --delay --halt --joblog --jobs --retries --timeout -e? -i? -l?"
+)
+
 // xargs describes xargs and GNU parallel, which make commands of their input.
 func (c *call) xargs() string {
-	args := parseLeading(c.args, "-a -d -E -I -J -L -n -P -s -j --arg-file --delimiter --max-args --max-procs --jobs")
-	words, marker := args.operands, ""
-	if markers := args.values("-I -J --replace"); len(markers) > 0 {
-		marker = markers[0].Text
-	} else if args.has("-i --replace") || c.name == "parallel" && strings.Contains(c.run.Command.Text, "{}") {
-		marker = "{}"
+	args := parseLeading(c.args, xargsValued)
+	replace, replaceAt := args.last(replacing)
+	words, marker := args.operands, replace.value.Text
+	if replaceAt >= 0 && replace.name != "-I" {
+		marker = cmp.Or(marker, "{}")
 	}
-	readings := c.readItems(&args, marker != "" && !args.has("-J"))
-	if at := slices.IndexFunc(words, func(w word) bool { return w.Text == ":::" }); at >= 0 {
-		words, readings = words[:at], []itemLines{{words[at+1:]}}
+	c.doubtOptions(&args, marker)
+	if c.name == "parallel" {
+		c.parallel(&args, marker)
+		return shell.Hole
 	}
-	c.Input = word{}
-	if len(words) == 0 && c.name == "xargs" {
-		return shell.Join(slices.Concat(readings[0]...), " ").Text
+	readings := c.readItems(&args, marker != "")
+	if marker != "" {
+		for _, lines := range readings {
+			c.forEach(words, marker, slices.Concat(lines...))
+		}
+		// For GNU xargs, a later count undoes the marker.
+		if count, at := args.last(byCount); at < replaceAt || !listed(byLines, count.name) && count.value.Text == "1" {
+			return shell.Hole
+		}
+		readings = c.readItems(&args, false)
+	}
+	if len(words) == 0 {
+		if all := groups(&args, readings[0]); len(all) == 1 {
+			return shell.Join(all[0], " ").Text
+		}
+		return shell.Hole
+	}
+	before, after := words, []word(nil)
+	if insert, given := args.last("-J"); given >= 0 {
+		if at := slices.IndexFunc(words, func(w word) bool { return w.Text == insert.value.Text }); at >= 0 {
+			before, after = words[:at], words[at+1:]
+		}
 	}
 	var printed []string
 	for _, lines := range readings {
-		switch items := slices.Concat(lines...); {
-		case c.name == "parallel":
-			c.parallel(words, marker, items)
-		case marker != "":
-			c.forEach(words, marker, items)
-		default:
-			for _, group := range groups(&args, lines) {
-				if c.shell.Spend(len(words)) {
-					printed = append(printed, c.inner(c.with(slices.Concat(words, group))))
-				}
+		for _, group := range groups(&args, lines) {
+			if c.shell.Spend(len(words)) {
+				printed = append(printed, c.runMade(slices.Concat(before, group, after)))
 			}
 		}
 	}
@@ -45,6 +76,26 @@ func (c *call) xargs() string {
 		return printed[0]
 	}
 	return shell.Hole
+}
+
+// doubtOptions leaves the call unresolved if its options do what is not followed here.
+func (c *call) doubtOptions(args *arguments, marker string) {
+	known := xargsOptions
+	if c.name == "parallel" {
+		known = parallelOptions
+	}
+	end, _ := args.last(ending)
+	stops := end.value.Text != "" && (strings.Contains(c.Input.Text, end.value.Text) || !shell.Literal(end.value.Text))
+	if stops || !shell.Literal(marker) || slices.ContainsFunc(args.options, func(o option) bool { return !listed(known, o.name) }) {
+		c.Unresolved("an option of " + c.name + " may change what it runs")
+	}
+}
+
+// runMade describes a command that xargs has made, which does not get its input.
+func (c *call) runMade(words []word) string {
+	command := c.with(words)
+	command.Input = word{}
+	return c.inner(command)
 }
 
 // itemLines are the items of the input, line by line.
@@ -57,8 +108,8 @@ func (c *call) readItems(args *arguments, wholeLines bool) []itemLines {
 		return []itemLines{{{{Text: shell.Hole, From: c.from}}}}
 	}
 	delimiter := "\n"
-	if given := args.values("-d --delimiter"); len(given) > 0 {
-		delimiter = shell.Printf(strings.ReplaceAll(given[len(given)-1].Text, "%", `\045`), nil)
+	if given, _ := args.last("-d --delimiter -0 --null"); given.value.Text != "" {
+		delimiter = shell.Printf(strings.ReplaceAll(given.value.Text, "%", `\045`), nil)
 	} else if args.has("-0 --null") {
 		delimiter = "\x00"
 	} else if c.name == "xargs" {
@@ -75,11 +126,14 @@ func (c *call) readItems(args *arguments, wholeLines bool) []itemLines {
 	return []itemLines{byLine, exact}
 }
 
+// splitAt keeps empty items, which turn /{} into the root.
 func splitAt(input word, delimiter string) (lines itemLines) {
-	for item := range strings.SplitSeq(strings.TrimSuffix(input.Text, "\n"), delimiter) {
-		if item != "" {
-			lines = append(lines, []word{{Text: item, From: input.From}})
-		}
+	text := strings.TrimSuffix(input.Text, "\n")
+	if delimiter != "\n" {
+		text = strings.TrimSuffix(text, delimiter)
+	}
+	for item := range strings.SplitSeq(text, delimiter) {
+		lines = append(lines, []word{{Text: item, From: input.From}})
 	}
 	return lines
 }
@@ -96,9 +150,11 @@ func splitQuoted(input word, wholeLines bool) itemLines {
 			if begun {
 				*last = append(*last, word{Text: string(item), From: input.From})
 			}
-			if item, quote, begun = item[:0], 0, false; c == '\n' && len(*last) > 0 {
+			if c == '\n' && begun { // a blank at its end joins a line to the next
 				lines = append(lines, nil)
 			}
+			item, quote, begun = item[:0], 0, false
+		case !begun && (c == '\r' || c == '\v' || c == '\f'):
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):
@@ -110,7 +166,7 @@ func splitQuoted(input word, wholeLines bool) itemLines {
 			item, begun = append(item, text[i]), true
 		}
 	}
-	return lines[:len(lines)-1]
+	return slices.DeleteFunc(lines, func(line []word) bool { return line == nil })
 }
 
 // groups returns the items of each command that xargs may run.
@@ -118,19 +174,17 @@ func groups(args *arguments, lines itemLines) (all [][]word) {
 	items := slices.Concat(lines...)
 	// One item may stand for many, and a size may cut anywhere, so all together stay a reading.
 	all = append(all, items)
-	if !args.has("-n -L -l -s --max-args --max-lines --max-chars") {
+	if !args.has(byCount + " -s --max-chars") {
 		return all
 	}
-	count := func(names string) int {
-		n, _ := strconv.Atoi(shell.Join(args.values(names), "").Text) // if unknown, one at a time
-		return max(1, n)
-	}
-	if args.has("-L -l --max-lines") {
-		for some := range slices.Chunk(lines, count("-L --max-lines")) {
+	count, _ := args.last(byCount)
+	n, _ := strconv.Atoi(count.value.Text) // if unknown, one at a time
+	if listed(byLines, count.name) {
+		for some := range slices.Chunk(lines, max(1, n)) {
 			all = append(all, slices.Concat(some...))
 		}
 	} else {
-		all = slices.AppendSeq(all, slices.Chunk(items, count("-n --max-args")))
+		all = slices.AppendSeq(all, slices.Chunk(items, max(1, n)))
 	}
 	if len(all) == 2 {
 		return all[:1]
@@ -138,22 +192,53 @@ func groups(args *arguments, lines itemLines) (all [][]word) {
 	return all
 }
 
+// derived matches what parallel replaces with an item's folder, one list's item, or what Perl makes of it.
+var derived = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{(//|-?\d+[./]{0,2}|\d*=.*=)\}`)
+})
+
 // parallel gives each item to a shell. Whether it is quoted there depends on where it stands.
-func (c *call) parallel(words []word, marker string, items []word) {
-	script := shell.Join(words, " ")
-	if marker == "" {
-		script.Text += " {}"
+func (c *call) parallel(args *arguments, marker string) {
+	words, items := args.operands, []word(nil)
+	if at := slices.IndexFunc(words, isListStart); at >= 0 {
+		c.path(Read, args.values("-a --arg-file")...)
+		words, items = words[:at], c.combinations(words[at+1:])
+	} else {
+		items = slices.Concat(slices.Concat(c.readItems(args, true)...)...)
 	}
-	both := slices.Clone(items)
+	script, marker := shell.Join(words, " "), cmp.Or(marker, "{}")
+	if script.Text = derived().ReplaceAllLiteralString(script.Text, shell.Hole); !strings.Contains(script.Text, marker) {
+		script.Text += " " + marker
+	}
 	for _, item := range items {
 		if len(words) > 0 && strings.ContainsAny(item.Text, " \t\n") {
-			both = append(both, word{Text: "'" + strings.ReplaceAll(item.Text, "'", `'\''`) + "'", From: item.From})
+			items = append(items, word{Text: "'" + strings.ReplaceAll(item.Text, "'", `'\''`) + "'", From: item.From})
 		}
 	}
-	if slices.ContainsFunc(items, func(w word) bool { return w.Text == ":::" }) { // one from each list
-		both = append(both, shell.Join(items, " "))
+	c.forEach([]word{{Text: "sh"}, {Text: "-c"}, script}, marker, items)
+}
+
+func isListStart(w word) bool { return w.Text == ":::" || w.Text == ":::+" }
+
+// combinations returns the items of parallel's lists, and each choice of one from every list.
+func (c *call) combinations(lists []word) []word {
+	at := slices.IndexFunc(lists, isListStart)
+	if at < 0 && len(lists) == 0 {
+		return []word{{}}
+	} else if at < 0 {
+		return slices.Clip(lists)
 	}
-	c.forEach([]word{{Text: "sh"}, {Text: "-c"}, script}, cmp.Or(marker, "{}"), both)
+	rest := c.combinations(lists[at+1:])
+	all := slices.Concat(lists[:at], rest)
+	for _, first := range lists[:at] {
+		for _, others := range rest {
+			if !c.shell.Spend(stepWork + len(first.Text) + len(others.Text)) {
+				return nil
+			}
+			all = append(all, shell.Join([]word{first, others}, " "))
+		}
+	}
+	return all
 }
 
 // forEach describes a command once for each item, which takes the place of a marker.
@@ -167,6 +252,6 @@ func (c *call) forEach(words []word, marker string, items []word) {
 				filled[i] = word{Text: strings.ReplaceAll(w.Text, marker, item.Text), From: w.From | item.From}
 			}
 		}
-		c.inner(c.with(filled))
+		c.runMade(filled)
 	}
 }
