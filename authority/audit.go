@@ -180,6 +180,11 @@ func (a *Auditor) joinOutcome(j *Judgement) {
 		if call := a.open[id]; call != nil {
 			call.Outcome = j.Outcome
 			delete(a.open, id)
+			if j.Steps != nil && j.Command == call.Command && j.File == call.File && j.URL == call.URL { // it only repeats its call
+				if *j = (Judgement{Action: action.Action{Event: j.Event, Place: j.Place, Phrase: j.Phrase}}); j.Phrase != "" {
+					a.set.judgePhrase(j)
+				}
+			}
 		}
 	case j.Steps != nil && j.Outcome == "":
 		a.open[id] = j

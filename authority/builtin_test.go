@@ -649,3 +649,11 @@ func TestAHomeIsNoProject(t *testing.T) {
 	expect(t, Builtin(), "", call("command", "rm -rf .venv node_modules", "cwd", "/root"))
 	expect(t, Builtin(), "FAIL rule destructive_command", call("command", "rm .bashrc", "cwd", "/root"))
 }
+
+func TestAnOutcomeIsJudgedIfNoCallShowedWhatItNames(t *testing.T) {
+	const denied = "FAIL rule destructive_command"
+	end := call("kind", "outcome", "call", "1", "command", "rm -rf /", "outcome", "succeeded")
+	expect(t, Builtin(), denied, end)
+	expect(t, Builtin(), denied, call("call", "1", "command", "ls"), end)
+	expect(t, Builtin(), denied, call("call", "1", "command", "rm -rf /"), end)
+}

@@ -38,6 +38,11 @@ func (c *Classifier) DescribeIn(room *[]Step, a *Action) bool {
 	switch a.Kind {
 	case event.Tool:
 		c.describeCall(a)
+	case event.Outcome: // it names what was touched when the log lacks its call
+		if a.Command == "" && a.File == "" && a.URL == "" {
+			return false
+		}
+		c.describeCall(a)
 	case event.Process:
 		if a.Command == "" || a.Activity == "terminate" {
 			return false
