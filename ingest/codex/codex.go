@@ -48,6 +48,7 @@ type reader struct {
 	model   string
 	calls   toolcall.Calls
 	ended   record.Recent[string, struct{}]
+	faults  map[string]string // the outcome of each open call whose report was no success
 
 	// A long command returns a handle, and ends in a later call that polls it.
 	running map[string]string // the call that gave out each handle
@@ -55,7 +56,7 @@ type reader struct {
 }
 
 func read(in *source.Input) error {
-	r := reader{in: in, who: event.Event{Agent: mainAgent}, running: map[string]string{}, polls: map[string]string{}}
+	r := reader{in: in, who: event.Event{Agent: mainAgent}, running: map[string]string{}, polls: map[string]string{}, faults: map[string]string{}}
 	return record.Layout{}.Read(in, r.line)
 }
 
@@ -198,6 +199,12 @@ func (r *reader) output(e event.Event, item jsontree.Value) {
 }
 
 func (r *reader) end(e event.Event, id string) {
+	if fault, ok := r.faults[id]; ok {
+		// An output without an exit code only seems to have succeeded.
+		if delete(r.faults, id); e.Outcome == event.Succeeded && e.Fields.Get(toolcall.ExitCode) == "" {
+			toolcall.SetOutcome(&e, fault)
+		}
+	}
 	if !r.calls.End(&e, id) {
 		if _, again := r.ended.Get(id); again {
 			r.in.Merge()
@@ -210,8 +217,8 @@ func (r *reader) end(e event.Event, id string) {
 }
 
 // report handles the records that tell again of a call. Only that of an MCP
-// call knows more than the output will; one that has no call is kept as a lone
-// outcome.
+// call ends it; the others are kept in case the output hides a failure. One that
+// has no call is kept as a lone outcome.
 func (r *reader) report(line, report jsontree.Value) bool {
 	kind, id := report.Str("type"), report.Str("call_id")
 	if kind != "mcp_tool_call_end" && kind != "patch_apply_end" && kind != "exec_command_end" {
@@ -220,6 +227,11 @@ func (r *reader) report(line, report jsontree.Value) bool {
 	e := r.at(line)
 	_, open := r.calls.Find(e.Session, id)
 	if open && kind != "mcp_tool_call_end" {
+		if code := report.Str("exit_code"); report.Str("status") == "declined" {
+			r.faults[strings.Clone(id)] = event.Refused
+		} else if code != "" && code != "0" || report.Str("success") == "false" {
+			r.faults[strings.Clone(id)] = event.Failed
+		}
 		r.in.Merge()
 		return true
 	}

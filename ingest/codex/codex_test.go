@@ -80,6 +80,18 @@ func TestAnMCPErrorIsTakenFromItsReport(t *testing.T) {
 	readertest.Expect(t, Format, function("1", "mcp__a__b", "{}")+report+output("1", `"no"`), "server=a", "call=1 | outcome=failed")
 }
 
+func TestAFailureThatOnlyTheReportShowsIsKept(t *testing.T) {
+	for members, want := range map[string]string{
+		`"type":"exec_command_end","exit_code":0`:                      "outcome=succeeded",
+		`"type":"exec_command_end","exit_code":1`:                      "outcome=failed",
+		`"type":"patch_apply_end","success":false`:                     "outcome=failed",
+		`"type":"patch_apply_end","success":false,"status":"declined"`: "outcome=refused | decision=deny",
+	} {
+		report := `{"type":"event_msg","payload":{"call_id":"1",` + members + "}}\n"
+		readertest.Expect(t, Format, function("1", "x", "{}")+report+output("1", `"PRIVATE"`), "kind=tool", want)
+	}
+}
+
 func TestASubAgentJoinsItsParentsSession(t *testing.T) {
 	const child = `{"type":"session_meta","payload":{"id":"c","source":{"subagent":{"thread_spawn":{"parent_thread_id":"s","depth":1}}}}}` + "\n"
 	readertest.Expect(t, Format, child+meta+function("1", "x", "{}"), "agent=c", "agent=c", "session=s | agent=c | parents=codex")
