@@ -198,7 +198,7 @@ func failure(e *event.Event, text string) {
 		e.Outcome = event.TimedOut
 	case starts("[Request interrupted by user"):
 		e.Reason = "interrupted"
-	case starts("The user doesn"), starts("User rejected"):
+	case starts("The user doesn't want to "), starts("The user doesn’t want to "), starts("User rejected"):
 		toolcall.SetOutcome(e, event.Refused)
 		e.Reason = "refused by the user"
 	case starts("Permission to use "), starts("Permission for this "), starts("Claude requested permissions to"),

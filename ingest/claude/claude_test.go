@@ -33,6 +33,11 @@ func TestCallsPairWithResultsInAnyOrder(t *testing.T) {
 		"kind=outcome | call=toolu_1 | outcome=succeeded")
 }
 
+func TestAToolsErrorAboutAUserIsNoRefusal(t *testing.T) {
+	readertest.Expect(t, Format, use("toolu_1", "ls")+result("toolu_1", `"is_error":true,"content":"The user doesn't exist"`),
+		"kind=tool", "outcome=failed | decision=")
+}
+
 func TestRepeatedLinesCountOnceButHideNothing(t *testing.T) {
 	once := use("toolu_1", "ls") + result("toolu_1", `"content":""`)
 	readertest.Expect(t, Format, once+once+use("toolu_1", "rm a"), "command=ls", "kind=outcome", "command=rm a")
