@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -105,21 +106,27 @@ type cutter struct {
 	e       event.Event // a copy, since the caller's would have to live on the heap
 	command string
 	depth   int
+	scripts map[*syntax.Word]bool // the words that a shell runs, as after sh -c
 	edits   []edit
 }
 
 func withoutDocuments(e *event.Event, command string, depth int) string {
+	return cutDocuments(e, command, depth, depth == 0)
+}
+
+// cutDocuments is withoutDocuments for a text that is known to be a shell script, or only may be one.
+func cutDocuments(e *event.Event, command string, depth int, isScript bool) string {
 	if !mayHoldDocument(command) {
 		return command
 	}
-	c := &cutter{e: *e, command: command, depth: depth}
+	c := &cutter{e: *e, command: command, depth: depth, scripts: map[*syntax.Word]bool{}}
 	if file := parse(command); file != nil && depth < deepestScript {
 		syntax.Walk(file, c.visit)
 		if heredoc.Doubtful(file) {
 			c.e.Set(Unresolved, "a here-document was cut that may have ended sooner")
 		}
 	} else {
-		c.guess(0, len(command), depth == 0)
+		c.guess(0, len(command), isScript)
 	}
 	*e = c.e
 	slices.SortStableFunc(c.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
@@ -142,6 +149,12 @@ func (c *cutter) span(n syntax.Node) (from, to int) {
 
 func (c *cutter) visit(n syntax.Node) bool {
 	switch n := n.(type) {
+	case *syntax.CallExpr:
+		for i := 2; i < len(n.Args); i++ {
+			if flag := n.Args[i-1].Lit(); strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c") && isShell(n.Args[i-2].Lit()) {
+				c.scripts[n.Args[i]] = true
+			}
+		}
 	case *syntax.Redirect:
 		if n.Hdoc != nil {
 			c.document(n.Hdoc)
@@ -154,6 +167,10 @@ func (c *cutter) visit(n syntax.Node) bool {
 		}
 	}
 	return true
+}
+
+func isShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "ksh"}, path.Base(program))
 }
 
 // leaveOut returns what stands for a text: a masked word, so that whatever
@@ -194,7 +211,7 @@ func (c *cutter) script(word *syntax.Word, from, to int) {
 	case strings.HasPrefix(strings.TrimSpace(value), patchStart):
 		c.edits = append(c.edits, edit{from, to, "'" + c.leaveOut(value) + "'"})
 	default:
-		if cut := withoutDocuments(&c.e, value, c.depth+1); cut != value {
+		if cut := cutDocuments(&c.e, value, c.depth+1, c.scripts[word]); cut != value {
 			c.edits = append(c.edits, edit{from, to, Quote([]string{cut})})
 		}
 	}
@@ -253,7 +270,7 @@ func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 }
 
 var opener = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[^<])<<-?[ \t]*['"\\]*([\w.-]+)`)
+	return regexp.MustCompile(`(?:^|[^<])<<-?[ \t]*['"\\]*([\w.-]+|[!@#$%*+:~][\w!@#$%*+:~]*)`)
 })
 
 // guess cuts by the look of the text where the parser cannot help. That may
@@ -262,6 +279,10 @@ var opener = sync.OnceValue(func() *regexp.Regexp {
 func (c *cutter) guess(from, to int, open bool) {
 	var closers []string // of the bodies that follow the last command, in order
 	start, at := 0, from
+	indent := " \t"
+	if open {
+		indent = "\t" // a shell reads on past a closing word that has spaces before it
+	}
 	cut := func(end int) {
 		c.edits = append(c.edits, edit{start, end, c.leaveOut(c.command[start:end]) + "\n"})
 		c.e.Set(Unresolved, "a here-document was cut from a command that could not be parsed")
@@ -272,7 +293,7 @@ func (c *cutter) guess(from, to int, open bool) {
 			cut(to)
 			return
 		}
-		if len(closers) > 0 && strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n'\")") == closers[0] {
+		if len(closers) > 0 && strings.TrimRight(strings.TrimLeft(line, indent), "\r\n'\")") == closers[0] {
 			cut(at)
 			closers, start = closers[1:], at+len(line)
 		} else if len(closers) == 0 && strings.Contains(line, "<<") {
