@@ -44,6 +44,7 @@ func TestLayouts(t *testing.T) {
 		"[\n" + call + ",\n" + reply + "]",
 		"[" + call[:len(call)-1] + "," + reply[:len(reply)-1] + "]",
 		"event: message\ndata: " + call + "\ndata: " + reply,
+		"INFO serve{id=1}: received " + call + reply,
 		`{"direction":"out","message":` + call + "}\n" + reply,
 		"2026-08-03T09:00:00Z [files] Message from client: " + call[:len(call)-1] + " { metadata: undefined }\n" + reply,
 	} {
