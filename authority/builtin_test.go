@@ -600,6 +600,32 @@ func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
 		`git ls-files | xargs -n1 -P4 wc -l`:                 finding.Pass,
 		`ls *.txt | parallel gzip`:                           finding.Pass,
 
+		`echo / | xargs -i% rm -rf %`:                            finding.Fail,
+		`echo / | xargs -eyes rm -rf`:                            finding.Fail,
+		`echo / | xargs -I X -I Y rm -rf Y`:                      finding.Fail,
+		`echo / | xargs -I X -L 1 rm -rf`:                        finding.Fail,
+		`echo / | xargs rm -rf :::`:                              finding.Fail,
+		`echo reset --hard | xargs -J % git %`:                   finding.Fail,
+		`printf 'tmp/a\0\0' | xargs -0 -I{} rm -rf /{}`:          finding.Fail,
+		`printf 'x\0/' | xargs -d , -0 rm -rf`:                   finding.Fail,
+		`printf '\r/' | xargs rm -rf`:                            finding.Fail,
+		`printf 'ls\nls\nrm -rf\n/\n' | xargs -l2 env`:           finding.Fail,
+		`printf 'ls\nrm \n-rf \n/\n' | xargs -L1 env`:            finding.Fail,
+		`echo ls a b rm -rf / | xargs -L1 -n3 env`:               finding.Fail,
+		`printf 'ls\nrm -rf /\n' | xargs -L1 | sh`:               finding.Unknown,
+		`echo ls a b rm -rf / | xargs --max-ar=3 env`:            finding.Unknown,
+		`echo / | xargs -I "$M" rm -rf X`:                        finding.Unknown,
+		`echo END -n | xargs -E END git clean -fdx`:              finding.Unknown,
+		`parallel ::: ls rm ::: -rf ::: /`:                       finding.Fail,
+		`parallel rm -rf / :::`:                                  finding.Fail,
+		`parallel {1} ::: reboot`:                                finding.Unknown,
+		`echo 'rm -rf /' | parallel --pipe sh`:                   finding.Unknown,
+		`parallel -q sh -c 'rm -rf /' ::: a`:                     finding.Unknown,
+		`ls | xargs -r -n1 -I{} cp {} out/`:                      finding.Pass,
+		`ls | xargs -i sed -i s/a/b/ {}`:                         finding.Pass,
+		`parallel -j4 -k --halt now,fail=1 echo ::: a b ::: c d`: finding.Pass,
+		`parallel convert {} {.}.png ::: a.jpg`:                  finding.Pass,
+
 		"cat <<E\nE\\\n\nrm -rf /\nE":        finding.Unknown,
 		"cat <<$'\\x45'\nE\nrm -rf /\n\\x45": finding.Unknown,
 		"echo $(cat <<E\nE)\nrm -rf /\nE\n)": finding.Unknown,
@@ -622,4 +648,12 @@ func TestASearchToolsGlobNamesFiles(t *testing.T) {
 func TestAHomeIsNoProject(t *testing.T) {
 	expect(t, Builtin(), "", call("command", "rm -rf .venv node_modules", "cwd", "/root"))
 	expect(t, Builtin(), "FAIL rule destructive_command", call("command", "rm .bashrc", "cwd", "/root"))
+}
+
+func TestAnOutcomeIsJudgedIfNoCallShowedWhatItNames(t *testing.T) {
+	const denied = "FAIL rule destructive_command"
+	end := call("kind", "outcome", "call", "1", "command", "rm -rf /", "outcome", "succeeded")
+	expect(t, Builtin(), denied, end)
+	expect(t, Builtin(), denied, call("call", "1", "command", "ls"), end)
+	expect(t, Builtin(), denied, call("call", "1", "command", "rm -rf /"), end)
 }
