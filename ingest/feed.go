@@ -148,7 +148,7 @@ func (f *feed) write(e *event.Event, content []byte) error {
 // countGiven returns how often the source has now given an event: a log may have a
 // record twice, and only the chain's copies are known.
 func (f *feed) countGiven(e *event.Event) int {
-	if !holdsEvents(f.format) || f.overlap == nil && f.early == nil {
+	if !f.format.HoldsEvents || f.overlap == nil && f.early == nil {
 		return 1
 	}
 	times, _ := f.given.Get(e.Digest)
@@ -265,7 +265,7 @@ func (f *feed) checkpoint(stats source.Stats) error {
 	}
 	if n := len(f.rest); f.restLine == stats.Reached && n <= longestRest {
 		cursor.Prior, cursor.Rest = stats.Prior, slices.Clone(f.rest)
-	} else if stats.Held && holdsEvents(f.format) {
+	} else if stats.Held && f.format.HoldsEvents {
 		cursor.Prior = stats.Prior // a longer copy gives its events in another order; f.early does for Rest
 	}
 	f.fresh = append(f.fresh, cursor)
@@ -288,4 +288,7 @@ func (d *digests) add(digest string) {
 	d.state.Write(d.scratch[:copy(d.scratch[:], digest)])
 }
 
-func (d *digests) sum() chain.Hash { return chain.Hash(d.state.Sum(nil)) }
+func (d *digests) sum() chain.Hash {
+	d.add("")
+	return chain.Hash(d.state.Sum(nil))
+}

@@ -8,7 +8,6 @@ import (
 
 	"receipts/chain"
 	"receipts/event"
-	"receipts/ingest/auditd"
 	"receipts/ingest/source"
 )
 
@@ -17,13 +16,10 @@ import (
 
 var rotatedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.log(\.\d+|-\d{8,})(\.gz|\.zst)?$`) })
 
-// holdsEvents reports whether an append may hold back more than a torn last record.
-func holdsEvents(format source.Format) bool { return format.Name == auditd.Format.Name }
-
-// isRotated reports whether src has a name that auditd or logrotate gives an old
-// audit log. Other formats need no such guess.
+// isRotated reports whether src has a name that rotation gives an old log. A format
+// that holds back only a torn line needs no such guess.
 func isRotated(src Source, format source.Format) bool {
-	return holdsEvents(format) && rotatedName().MatchString(filepath.Base(src.Name))
+	return format.HoldsEvents && rotatedName().MatchString(filepath.Base(src.Name))
 }
 
 // logsRead has the digests of the logs that seals record, and of each whether it was

@@ -14,7 +14,6 @@ import (
 
 	"receipts/chain"
 	"receipts/event"
-	"receipts/ingest/auditd"
 	"receipts/ingest/source"
 )
 
@@ -134,8 +133,7 @@ func (f *follower) begin(src Source, w *watch) {
 type liveFeed struct {
 	*follower
 	ready   func()
-	holding bool        // the turn
-	waiting func() bool // whether the reader holds an event back; may be nil
+	holding bool // the turn
 
 	tail         *tailReader // nil for a stream
 	ends         [2]int64    // tail.ends at the last two pauses
@@ -187,9 +185,6 @@ func (l *liveFeed) read(src Source, w *watch) error {
 	if l.tail != nil && isRotated(src, format) {
 		l.tail.rotated.Store(true)
 	}
-	if format.Name == auditd.Format.Name {
-		format, l.waiting = auditd.Live(l.rotated)
-	}
 	feed := l.newFeed(src, format)
 	stop := make(chan struct{})
 	defer close(stop)
@@ -240,6 +235,9 @@ func (l *liveFeed) options(feed *feed, stop <-chan struct{}) source.Options {
 		l.hold()
 		return feed.before(at)
 	}
+	if feed.format.HoldsEvents {
+		opts.Ended = l.rotated
+	}
 	opts.Pause = func(stats source.Stats) error { return l.pause(feed, stats) }
 	ticks := make(chan struct{})
 	opts.Tick = ticks
@@ -281,7 +279,6 @@ func (l *liveFeed) pause(feed *feed, stats source.Stats) error {
 	if feed.overlap != nil && !caughtUp {
 		return nil // a checkpoint would end the search for what the chain already has
 	}
-	stats.Held = stats.Held || l.waiting != nil && l.waiting()
 	if l.hold(); !l.failed {
 		if err := feed.checkpoint(stats); err != nil {
 			return err

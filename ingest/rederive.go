@@ -112,7 +112,7 @@ func compare(have, want *chainOutline) (result finding.Finding, same bool) {
 		if unmatched[sum]--; unmatched[sum] < 0 && stream.events > 0 {
 			return result, false
 		}
-		leftOut = leftOut || stream.held && !held[sum] && holdsEvents(stream.format)
+		leftOut = leftOut || stream.held && !held[sum] && stream.format.HoldsEvents
 		if wholeOfDumps := stitched[sum] && !stream.stitched(); !wholeOfDumps {
 			changed = changed || slices.ContainsFunc(stream.logs, func(digest string) bool { return !have.logs.has(digest) })
 		}

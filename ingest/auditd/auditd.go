@@ -13,20 +13,10 @@ import (
 )
 
 // Format is audit.log, raw or enriched.
-var Format = source.Format{Name: "auditd", Recognise: recognise, Read: read, Mask: maskLine, Waits: isRecord}
+var Format = source.Format{Name: "auditd", Recognise: recognise, Read: read, Mask: maskLine, Waits: isRecord, HoldsEvents: true}
 
 // isRecord reports whether e is made of audit records, whose stamp no other event has.
 func isRecord(e *event.Event) bool { return e.Kind != event.Unparsed }
-
-// Live returns Format for one log that is being followed. rotated says, at the log's
-// end, that it can grow no more. waiting says, in a pause, that an event has yet to be
-// given, even one that seems whole: a seal must say so, since a kill may follow it.
-func Live(rotated func() bool) (format source.Format, waiting func() bool) {
-	r := &reader{rotated: rotated}
-	format = Format
-	format.Read = r.read
-	return format, func() bool { return r.newest != nil || len(r.open) > 0 }
-}
 
 func recognise(head []byte) bool {
 	const mostLines = 20 // ausearch puts a few of its own first
@@ -48,14 +38,13 @@ const patience = 1000
 
 // The records of one event share a stamp, and interleave with those of others.
 type reader struct {
-	in      *source.Input
-	rotated func() bool         // or nil
-	open    map[groupKey]*group // but for the newest, which most records belong to
-	newest  *group
-	closes  bool     // this log ends its events with a record that says so
-	stamp   string   // of the last record
-	queue   []*group // oldest first; some have been emitted
-	spare   []*group
+	in     *source.Input
+	open   map[groupKey]*group // but for the newest, which most records belong to
+	newest *group
+	closes bool     // this log ends its events with a record that says so
+	stamp  string   // of the last record
+	queue  []*group // oldest first; some have been emitted
+	spare  []*group
 }
 
 type groupKey struct{ node, stamp string }
@@ -66,16 +55,15 @@ func joinsRecords(line []byte) bool {
 	return cr >= 0 && bytes.Contains(line[cr:], []byte("msg=audit("))
 }
 
-func read(in *source.Input) error { return new(reader).read(in) }
-
-func (r *reader) read(in *source.Input) error {
-	r.in, r.open = in, map[groupKey]*group{}
+func read(in *source.Input) error {
+	r := &reader{in: in, open: map[groupKey]*group{}}
 	in.OnQuiet(r.release)
+	in.HoldsWhile(func() bool { return r.newest != nil || len(r.open) > 0 })
 	for text := range in.Lines() {
 		switch l, ok := parseLine(string(text.Bytes)); {
 		case joinsRecords(text.Bytes):
 			in.Emit(event.Event{Kind: event.Unparsed, Reason: "several records are on one line, since the file's lines end in CR alone"})
-		case text.Torn && r.hold():
+		case text.Torn && in.Hold():
 			if g := r.find(l); ok && g != nil {
 				g.torn = true
 			}
@@ -92,7 +80,7 @@ func (r *reader) read(in *source.Input) error {
 		}
 		r.expire(text.Number - patience)
 	}
-	if r.waiting() && r.hold() {
+	if r.waiting() && in.Hold() {
 		r.release()
 	} else {
 		r.expire(in.Number())
@@ -135,9 +123,6 @@ func (r *reader) release() {
 		}
 	}
 }
-
-// hold leaves what is unfinished for the next append, if there can be one.
-func (r *reader) hold() bool { return (r.rotated == nil || !r.rotated()) && r.in.Hold() }
 
 // find returns the open event that a record belongs to, or nil.
 func (r *reader) find(l line) *group {

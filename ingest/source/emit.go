@@ -46,14 +46,15 @@ func (in *Input) note(err error) {
 // Skip counts a line or record that holds no event.
 func (in *Input) Skip() { in.stats.Skipped++ }
 
-// Hold leaves a half-written last record for later, if the source may be read
+// Hold leaves a half-written last record or event for later, if the source may be read
 // again when it is longer, and reports whether it did.
 func (in *Input) Hold() bool {
-	if in.opts.Growing {
-		in.stats.Held = true
-		in.Skip()
+	if !in.opts.Growing || in.opts.Ended != nil && in.opts.Ended() {
+		return false
 	}
-	return in.opts.Growing
+	in.stats.Held = true
+	in.Skip()
+	return true
 }
 
 // SkipTorn gives up on a half-written last record that Hold would not take. The

@@ -52,6 +52,10 @@ type Format struct {
 	// given without those lines.
 	Waits func(e *event.Event) bool
 
+	// HoldsEvents says that Read may leave whole records for the next append, and not
+	// only a torn one: see Input.Hold. It is not asked to in a log that has been rotated.
+	HoldsEvents bool
+
 	// Copied, if set, reports whether a call or outcome is one that a resumed session
 	// may copy into another log, and clears from a shallow copy of it what may differ
 	// there. Events that are then equal share one receipt.

@@ -22,6 +22,7 @@ type Input struct {
 	textAt  int
 	moved   bool // a line has been handed out since the last tick
 	onQuiet func()
+	holds   func() bool
 	stats   Stats
 	at      Progress
 	relay   *relay // once there is work for it
@@ -183,7 +184,9 @@ func (in *Input) pause() {
 	}
 	in.moved = false
 	if in.err == nil {
-		in.err = in.opts.Pause(in.snapshot())
+		stats := in.snapshot()
+		stats.Held = stats.Held || in.holds != nil && in.holds()
+		in.err = in.opts.Pause(stats)
 	}
 }
 
@@ -196,6 +199,10 @@ func (in *Input) snapshot() Stats {
 // OnQuiet sets what to do when a live source has been silent for a whole tick:
 // emit what the reader is holding back in case a related line follows.
 func (in *Input) OnQuiet(flush func()) { in.onQuiet = flush }
+
+// HoldsWhile sets how to tell, when a live source pauses, that an event has yet to be
+// given, even one that seems whole. A seal must say so, since a kill may follow it.
+func (in *Input) HoldsWhile(waiting func() bool) { in.holds = waiting }
 
 // Number returns the number of the line last read.
 func (in *Input) Number() int { return in.line.Number }

@@ -51,6 +51,9 @@ type Options struct {
 	// last line that does not parse is left until then.
 	Growing bool
 
+	// Ended, if set, says at the end of such a source that it will grow no more after all.
+	Ended func() bool
+
 	// Tick, if set, makes the run live: lines are handled as they arrive, and a tick
 	// that finds none waiting calls Pause. Pause ends the run by returning io.EOF.
 	Tick  <-chan struct{}
