@@ -152,33 +152,36 @@ func (j job) once(b *testing.B) timing {
 // time returns the job's median run.
 func (j job) time(b *testing.B) timing {
 	b.Helper()
-	return median(func() timing { return j.once(b) })
+	return median(1, func() timing { return j.once(b) })
 }
 
 // sideBySide times two jobs in turn, so that a change in the machine's load falls on both.
 func sideBySide(b *testing.B, first, second job) (timing, timing) {
 	var others []timing
-	ours := median(func() timing {
-		others = append(others, second.once(b))
-		return first.once(b)
+	var ratios []float64
+	ours := median(3, func() timing {
+		theirs, ours := second.once(b), first.once(b)
+		others, ratios = append(others, theirs), append(ratios, ours.wall.Seconds()/theirs.wall.Seconds())
+		return ours
 	})
+	b.Logf("each turn's ratio: %.3f", ratios)
 	slices.SortFunc(others, func(x, y timing) int { return cmp.Compare(x.wall, y.wall) })
 	return ours, others[(len(others)-1)/2]
 }
 
 // timeFunc returns the median run of a library call.
 func timeFunc(f func()) timing {
-	return median(func() timing {
+	return median(1, func() timing {
 		start := time.Now()
 		f()
 		return timing{wall: time.Since(start)}
 	})
 }
 
-// median takes up to 41 runs: as many as fit in three seconds, or three if those fit in ten.
-func median(run func() timing) timing {
+// median takes from least to 41 runs: as many as fit in three seconds, or three if those fit in ten.
+func median(least int, run func() timing) timing {
 	var runs []timing
-	for total := time.Duration(0); len(runs) < 41 && (total < 3*time.Second || len(runs) < 3 && total < 7*time.Second); {
+	for total := time.Duration(0); len(runs) < least || len(runs) < 41 && (total < 3*time.Second || len(runs) < 3 && total < 7*time.Second); {
 		runs = append(runs, run())
 		total += runs[len(runs)-1].wall
 	}
