@@ -37,7 +37,7 @@ func (f Format) Run(r io.Reader, opts Options) (Stats, error) {
 	if in.at.line = &in.line; f.Mask == nil {
 		in.at.mask = mask.Line
 	}
-	split := lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil}
+	split := lines.Options{MaxLine: MaxLine, Eager: opts.Tick != nil, MostLines: 8192} // an indented document has short ones
 	if f.Parse != nil {
 		split.MostLines = 400 // whose events stay in a core's cache
 	}
@@ -127,7 +127,7 @@ func (in *Input) nextBlock() bool {
 }
 
 // together is how many bytes of short lines share one allocation.
-const together = 4 << 10
+const together = 16 << 10
 
 // Text returns the line last read as a string, which may be kept.
 func (in *Input) Text() string {
@@ -153,7 +153,7 @@ func (in *Input) Ahead(n int) string {
 		return ""
 	}
 	start := int(in.block.lines[in.next-1].end) - n
-	if end := in.textAt + len(in.text); end-start < together/4 && end < len(in.block.data) {
+	if end := in.textAt + len(in.text); end-start < together/8 && end < len(in.block.data) {
 		in.copyText(start, 0)
 	}
 	return in.text[start-in.textAt:]

@@ -70,27 +70,26 @@ func Files(e *event.Event) []File {
 // AddFiles adds to the files that an event names.
 func AddFiles(e *event.Event, files ...File) {
 	const mostFiles = 10_000
-	count, set := len(Files(e)), e.Set
-	if len(files) > 16 { // each Set would move half of the fields
-		set = func(name, value string) { e.Fields = append(e.Fields, event.Field{Name: name, Value: value}) }
-		defer e.Fields.Settle()
-	}
+	count := len(Files(e))
+	var others event.Fields // to Set each would move half of the fields
 	for _, f := range files {
-		switch {
-		case f.Path == "":
+		if f.Path == "" {
 			continue
-		case count == 0:
-			e.File = f.Path
-			set(Access, f.Access)
-		case count == mostFiles:
-			set(Unresolved, "it names more than 10,000 files")
-			return
-		default:
-			n := "." + strconv.Itoa(count+1)
-			set("file"+n, f.Path)
-			set(Access+n, f.Access)
 		}
-		count++
+		if count++; count == 1 {
+			e.File = f.Path
+			e.Set(Access, f.Access)
+		} else if count > mostFiles {
+			e.Set(Unresolved, "it names more than 10,000 files")
+			break
+		} else {
+			n := "." + strconv.Itoa(count)
+			others = append(others, event.Field{Name: "file" + n, Value: f.Path}, event.Field{Name: Access + n, Value: f.Access})
+		}
+	}
+	if others != nil {
+		e.Fields = append(e.Fields, others...)
+		e.Fields.Settle()
 	}
 }
 

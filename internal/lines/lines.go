@@ -72,8 +72,8 @@ type Options struct {
 	MaxLine int  // in bytes
 	Eager   bool // pass lines on as they arrive, not when a block is full
 
-	// MostLines, if set, lowers the number of lines in a block, since the result
-	// for a line can be far larger than it.
+	// MostLines, if set, bounds the lines in a block in place of the default, since
+	// the result for a line can be far larger than it.
 	MostLines int
 }
 
