@@ -113,7 +113,7 @@ func (e *Event) Validate() error {
 	case e.Digest != "" && !IsDigest(e.Digest):
 		return errors.New(`"digest" is not 64 hex digits`)
 	}
-	if e.Time == "" || usualTime(e.Time) {
+	if e.Time == "" || IsUsualTime(e.Time) {
 		return nil
 	}
 	if _, ok := e.When(); !ok {

@@ -5,9 +5,9 @@ import "receipts/internal/hexsum"
 // IsDigest reports whether s is a SHA-256 digest in lower-case hex.
 func IsDigest(s string) bool { return hexsum.Valid(s) }
 
-// usualTime reports whether s is surely a time: UTC, with a fraction or none, and
+// IsUsualTime reports whether s is surely a time: UTC, with a fraction or none, and
 // not on a leap day. Anything else is left to the time package, which is slower.
-func usualTime(s string) bool {
+func IsUsualTime(s string) bool {
 	const whole = len("2006-01-02T15:04:05")
 	if len(s) <= whole || s[4] != '-' || s[7] != '-' || s[10] != 'T' || s[13] != ':' || s[16] != ':' || s[len(s)-1] != 'Z' {
 		return false

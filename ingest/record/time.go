@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"receipts/event"
 )
 
 // Time returns an RFC 3339 time in UTC with as many digits as it came with, or
@@ -11,6 +13,9 @@ import (
 func Time(s string) string {
 	if len(s) <= len(time.DateTime) {
 		return ""
+	}
+	if event.IsUsualTime(s) {
+		return s
 	}
 	if date := len(time.DateOnly); s[date] == ' ' {
 		s = s[:date] + "T" + s[date+1:]
