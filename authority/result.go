@@ -8,6 +8,7 @@ import (
 
 	"receipts/event"
 	"receipts/finding"
+	"receipts/ingest/toolcall"
 	"receipts/report"
 )
 
@@ -36,7 +37,8 @@ type Result struct {
 	kinds  []*kind  // in the order first seen
 	byKind map[kindID]*kind
 
-	unended map[callID][]listing // what is listed of the calls whose end has not been seen
+	children toolcall.Children
+	unended  map[callID][]listing // what is listed of the calls whose end has not been seen
 }
 
 // A listing is where a breach stands in Data.Breaches and in Findings.
@@ -117,6 +119,7 @@ func (r *Result) admit(id kindID) bool {
 }
 
 func (r *Result) add(j *Judgement) {
+	r.children.Add(&j.Event, j.Input, j.Seq)
 	if j.Steps == nil {
 		r.addGap(j)
 		r.addLateEnd(j)
@@ -188,6 +191,12 @@ func (r *Result) finish(set *Set) {
 	for _, input := range r.held {
 		f := finding.Undecided(CheckCoverage, "held", "the end of a log may be half written and was left out, so actions may be missing")
 		r.Findings = append(r.Findings, f.At(input, 0))
+	}
+	for _, s := range r.children.Missing() {
+		if r.admit(kindID{CheckCoverage, finding.Unknown, toolcall.MissingChild}) {
+			f := finding.Undecided(CheckCoverage, toolcall.MissingChild, "%s", s.Message())
+			r.Findings = append(r.Findings, r.Placed(f.At(s.Input, s.Line), s.Seq))
+		}
 	}
 	for _, k := range r.kinds {
 		if k.more > 0 {

@@ -15,6 +15,7 @@ import (
 	"receipts/event"
 	"receipts/finding"
 	"receipts/ingest"
+	"receipts/ingest/toolcall"
 	"receipts/policy"
 	"receipts/report"
 )
@@ -55,6 +56,7 @@ type Evidence struct {
 
 	lost                  Receipt           // the first gap or unparsed receipt
 	heldIn                string            // the first input that Held counts
+	children              toolcall.Children // as far as Read has seen
 	sessions              map[string]string // our copy of each key
 	run, unnamed, session string            // of the latest event
 }
@@ -100,8 +102,12 @@ func Read(sources []ingest.Source, opts Options) (*Traffic, error) {
 }
 
 // Read visits the events of one source, and notes its damage and its losses.
+// Those include sub-agents that no source has an event of.
 func (v *Evidence) Read(src ingest.Source, from string, visit func(seq int, e *event.Event)) error {
-	return v.read(ingest.Events, src, from, visit)
+	return v.read(ingest.Events, src, from, func(seq int, e *event.Event) {
+		v.children.Add(e, src.Name, seq)
+		visit(seq, e)
+	})
 }
 
 // An eventReader is ingest.Events or ingest.BorrowEvents.
@@ -183,12 +189,16 @@ func (v *Evidence) Count(run string, e *event.Event, timed bool) (session string
 }
 
 // Complete reports whether nothing shows that events were lost.
-func (v *Evidence) Complete() bool { return v.Gaps+v.Unparsed+v.Held == 0 }
+func (v *Evidence) Complete() bool {
+	return v.Gaps+v.Unparsed+v.Held+len(v.children.Missing()) == 0
+}
 
 // Coverage is UNKNOWN if the runs show that they lost events, or if some could
 // not be held to the window.
 func (v *Evidence) Coverage() finding.Finding {
-	switch {
+	switch missing := v.children.Missing(); {
+	case len(missing) > 0 && v.Gaps+v.Unparsed+v.Held == 0:
+		return finding.Undecided("coverage", toolcall.MissingChild, "%s", missing[0].Message()).At(missing[0].Input, 0)
 	case v.Held > 0 && v.Gaps+v.Unparsed == 0:
 		return finding.Undecided("coverage", "held", "the end of a log may be half written and was left out, so traffic may be missing").At(v.heldIn, 0)
 	case !v.Complete():

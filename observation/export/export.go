@@ -14,6 +14,7 @@ import (
 	"receipts/chain"
 	"receipts/event"
 	"receipts/finding"
+	"receipts/ingest/toolcall"
 	"receipts/observation"
 	"receipts/report"
 )
@@ -72,6 +73,7 @@ type Run struct {
 	session  string // of every call, or empty if they differ
 	orphans  int    // outcomes whose call is not in the chain
 	repeats  int    // calls that another source had shown already
+	children toolcall.Children
 	interval observation.Interval
 	now      time.Time // of the latest receipt that had a time
 }
@@ -99,7 +101,10 @@ func Read(r io.Reader, opts Options) (*Run, error) {
 
 // take copies what it keeps of a receipt, which is only lent.
 func (run *Run) take(r *chain.Receipt) error {
-	if r.Type != chain.TypeEvent || r.Kind != event.Tool && r.Kind != event.Outcome {
+	if r.Type != chain.TypeEvent {
+		return nil
+	}
+	if run.children.Add(&r.Event, run.opts.Name, r.Seq); r.Kind != event.Tool && r.Kind != event.Outcome {
 		return nil
 	}
 	seen, key := sighting{r.Seq, r.Hash, run.timeOf(&r.Event)}, [2]string{r.Session, r.Call}
@@ -182,7 +187,7 @@ func (run *Run) gaps() []string {
 		noun string
 	}{
 		{counts.Gaps, "gap receipt"}, {counts.Unparsed, "unparsed line"}, {counts.SetAside, "set-aside tail"},
-		{run.orphans, "unmatched outcome"}, {counts.Held, "unread log end"},
+		{run.orphans, "unmatched outcome"}, {counts.Held, "unread log end"}, {len(run.children.Missing()), "missing sub-agent"},
 	} {
 		if gap.n > 0 {
 			gaps = append(gaps, report.Count(gap.n, gap.noun))
