@@ -1,5 +1,5 @@
 // Package mcp reads transcripts of the Model Context Protocol's JSON-RPC
-// messages, bare or after a prefix, with a server's own output mixed in.
+// messages, bare, after a prefix or in a logger's objects, with a server's own output mixed in.
 package mcp
 
 import (
@@ -16,6 +16,8 @@ import (
 // Format is an MCP transcript.
 var Format = source.Format{Name: "mcp", Recognise: recognise, Read: read}
 
+const callMethod = "tools/call"
+
 func recognise(head []byte) bool {
 	var r reader
 	return record.Layout{Trim: r.trim}.Recognise(head, func(v jsontree.Value) bool {
@@ -31,6 +33,7 @@ type reader struct {
 	client, server string
 	calls          toolcall.Calls
 	others         record.Recent[string, request] // the open requests that call no tool
+	recent         sightings
 	seed           maphash.Seed
 }
 
@@ -41,7 +44,7 @@ type request struct {
 
 func read(in *source.Input) error {
 	r := reader{in: in, seed: maphash.MakeSeed()}
-	return record.Layout{Trim: r.trim}.Read(in, r.message)
+	return record.Layout{Trim: r.trim, Passed: r.passed}.Read(in, r.record)
 }
 
 func (r *reader) trim(line string) string {
@@ -72,7 +75,8 @@ func (r *reader) side() uint64 {
 	}, r.prefix))
 }
 
-// unwrap finds a message that a logger has put in an object of its own.
+// unwrap finds a message under a logger's usual keys. To recognise one under any
+// key would take in other logs that quote a message.
 func unwrap(v jsontree.Value) jsontree.Value {
 	if inner := v.First("message", "payload", "data"); !v.Has("jsonrpc") && inner.Has("jsonrpc") {
 		return inner
@@ -80,9 +84,8 @@ func unwrap(v jsontree.Value) jsontree.Value {
 	return v
 }
 
-func (r *reader) message(outer jsontree.Value) bool {
-	v := unwrap(outer)
-	e := event.Event{Agent: r.client, Time: record.Time(outer.First("timestamp", "time").Text())}
+func (r *reader) message(v jsontree.Value, at place) find {
+	e := event.Event{Agent: r.client, Time: record.Time(at.time.Text())}
 	if first, _, ok := strings.Cut(r.prefix, " "); ok && e.Time == "" && len(first) > len("2006-01-02") {
 		e.Time = record.Time(strings.Trim(first, "[]"))
 	}
@@ -92,34 +95,52 @@ func (r *reader) message(outer jsontree.Value) bool {
 		key = string(id.Kind()) + key // 1 and "1" differ
 	}
 	switch method := v.Str("method"); {
-	case method == "tools/call":
-		r.call(&e, id, key, params)
-		return true
+	case method == callMethod:
+		return r.call(&e, id, key, params, at)
 	case method == "":
-		return r.reply(&e, key, v)
-	case method == "initialize": // a new connection, whose ids start again
-		r.calls.Abandon()
-		r.others, r.server = record.Recent[string, request]{}, ""
-		r.client = strings.Clone(params.Get("clientInfo").Str("name"))
-		r.others.Put(key, request{true, r.side()})
-		r.in.Emit(event.Event{Kind: event.Lifecycle, Activity: method, Agent: r.client, Time: e.Time})
-		return true
+		if r.reply(&e, key, v) {
+			return anEvent
+		}
+	case method == "initialize":
+		e.Kind, e.Activity, e.Agent = event.Lifecycle, method, params.Get("clientInfo").Str("name")
+		return r.initialize(&e, id, key, at)
 	case id != nil:
 		r.others.Put(key, request{true, r.side()})
 	}
-	return false
+	return nothing
 }
 
-func (r *reader) call(e *event.Event, id jsontree.Value, key string, params jsontree.Value) {
+// initialize begins a new connection, whose ids start again.
+func (r *reader) initialize(e *event.Event, id jsontree.Value, key string, at place) find {
+	seen := r.sighting(e, id.Text(), at)
+	if r.recent.echoes(seen) {
+		return anEcho
+	}
+	r.recent.count = 0
+	r.recent.add(seen)
+	r.calls.Abandon()
+	r.others, r.server, r.client = record.Recent[string, request]{}, "", strings.Clone(e.Agent)
+	r.others.Put(key, request{true, r.side()})
+	r.in.Emit(*e)
+	return anEvent
+}
+
+func (r *reader) call(e *event.Event, id jsontree.Value, key string, params jsontree.Value, at place) find {
 	e.Tool, e.Call = params.Str("name"), id.Text()
 	e.Set(toolcall.Server, r.server)
 	toolcall.Describe(e, params.Get("arguments"))
+	seen := r.sighting(e, e.Call, at)
+	if r.recent.echoes(seen) {
+		return anEcho
+	}
+	r.recent.add(seen)
 	if id.Kind() == jsontree.Null { // no reply can come
 		r.calls.Name(e)
 	} else {
 		r.calls.Begin(e, key, r.side())
 	}
 	r.in.Emit(*e)
+	return anEvent
 }
 
 func (r *reader) reply(e *event.Event, key string, v jsontree.Value) bool {

@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"receipts/ingest/internal/readertest"
@@ -55,4 +57,71 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
-func FuzzRead(f *testing.F) { readertest.Fuzz(f, Format, session) }
+const (
+	start  = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
+	remove = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"run","arguments":{"command":"rm a"}}}`
+)
+
+var (
+	wrappings = []string{
+		`{"msg":` + remove + `}`,
+		`{"jsonrpc":` + remove + `}`,
+		`{"method":"POST","params":{},"http":{"body":[` + remove + `]}}`,
+		`{"req":` + strings.Replace(remove, `"jsonrpc":"2.0",`, "", 1) + `}`,
+		`{"log":` + strconv.Quote(remove+"\n") + `}`,
+		`{"message":` + strconv.Quote("serve{id=1} got "+remove+" in 2ms") + `}`,
+		`INFO {"log":` + strconv.Quote(`{"msg":`+strconv.Quote(remove)+`}`) + `}`,
+	}
+	printings = []string{
+		`got {'jsonrpc': '2.0', 'id': 7, 'method': 'tools/call', 'params': {'name': 'run', 'arguments': {'a': 'PRIVATE'}}}`,
+		`{ method: 'tools/call', params: { name: 'run' } }`,
+		`root=CallToolRequest(method='tools/call', params=CallToolRequestParams(name='run'))`,
+		`level=info msg=` + strconv.Quote(remove),
+		`{"log":` + strconv.Quote(remove[:60]) + `}`,
+		"Request: {\n  \"id\": 7,\n  \"method\": \"tools/call\",\n  \"params\": {}\n}",
+	}
+)
+
+func TestAWrappedCallIsRead(t *testing.T) {
+	for _, line := range wrappings {
+		readertest.Expect(t, Format, start+line+"\n"+`{"out":`+strconv.Quote(rpc(`"id":7`+bad))+"}\n", "call=7 | command=rm a", "call=7 | outcome=failed")
+	}
+	readertest.Expect(t, Format, start+`{"log":`+strconv.Quote(toolCall("1", "a")+toolCall("2", "b"))+"}\n", "tool=a", "tool=b")
+}
+
+func TestACallThatCannotBeReadIsUnparsed(t *testing.T) {
+	for _, text := range printings {
+		readertest.Expect(t, Format, start+text+"\n", "kind=unparsed")
+	}
+	for _, text := range printings[:5] {
+		readertest.Expect(t, Format, toolCall("1", "other")+text+"\n", "tool=other", "kind=unparsed")
+	}
+	readertest.Expect(t, Format, remove+"\n"+strings.Repeat(printings[1]+"\n", 2), "call=7", "kind=unparsed")
+}
+
+func TestAMentionIsNoCall(t *testing.T) {
+	for _, line := range []string{
+		"handling tools/call", "method=tools/call took 2ms", `level=info method="tools/call" status=ok`, `{"msg":"handler for tools/call is ready"}`,
+		`{"id":1,"result":{"text":` + strconv.Quote(remove) + `}}`,
+		rpc(`"method":"notifications/message","params":{"data":` + remove + `}`),
+	} {
+		readertest.Expect(t, Format, start+line+"\n")
+	}
+}
+
+func TestAnEchoIsNoSecondCall(t *testing.T) {
+	reply := rpc(`"id":7` + good)
+	for _, echo := range append(printings, wrappings...) {
+		readertest.Expect(t, Format, remove+"\n"+echo+"\n"+reply, "call=7", "call=7 | outcome=succeeded")
+	}
+	echo := wrappings[0] + "\n"
+	readertest.Expect(t, Format, echo+remove+"\n"+reply+remove+"\n", "call=7", "kind=outcome", "kind=tool")
+	readertest.Expect(t, Format, remove+"\n"+strings.Replace(echo, "rm a", "rm b", 1), "command=rm a", "command=rm b")
+	readertest.Expect(t, Format, start+echo+echo, "call=7", "call=7#2")
+	hello := rpc(`"id":0,"method":"initialize"`)
+	readertest.Expect(t, Format, hello+remove+"\n"+`{"log":`+strconv.Quote(hello)+"}\n"+reply, "kind=lifecycle", "call=7", "outcome=succeeded")
+}
+
+func FuzzRead(f *testing.F) {
+	readertest.Fuzz(f, Format, session+wrappings[5]+"\n"+printings[0]+"\n"+printings[4]+"\n")
+}

@@ -16,6 +16,10 @@ type Layout struct {
 	// the line if there is none.
 	Trim func(line string) string
 
+	// Passed, if set, is given what Trim dropped of a whole line, and reports
+	// whether it made an event of that after all.
+	Passed func(text string) bool
+
 	// Take, if set, takes nested objects as they close: see jsontree.Parser.
 	Take func(key string, v jsontree.Value) bool
 }
@@ -35,7 +39,7 @@ func (l Layout) Read(in *source.Input, visit func(jsontree.Value) bool) error {
 	s.skip = func() {
 		if torn && !s.damaged && strings.Contains(s.line, "{") { // Trim saw too little of it
 			tear()
-		} else {
+		} else if torn || l.Passed == nil || !l.Passed(s.dropped) {
 			in.Skip()
 		}
 	}

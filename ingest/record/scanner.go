@@ -20,6 +20,7 @@ type scanner struct {
 
 	parser  jsontree.Parser
 	line    string
+	dropped string // what Trim last dropped, if it left nothing
 	number  int
 	first   int  // the line on which the record began
 	lists   int  // those of records that are open
@@ -65,7 +66,7 @@ func (s *scanner) scan(yield func(jsontree.Value, error) bool) {
 			return
 		}
 		if s.parser.Forget(); !s.again {
-			s.line, s.parser.Rest = "", ""
+			s.line, s.dropped, s.parser.Rest = "", "", ""
 		}
 	}
 }
@@ -143,7 +144,10 @@ func (s *scanner) between(text string) string {
 }
 
 func (s *scanner) trim() {
-	if s.Trim != nil && s.parser.Rest != "" {
-		s.parser.Rest = s.Trim(s.parser.Rest)
+	s.dropped = ""
+	if text := s.parser.Rest; s.Trim != nil && text != "" {
+		if s.parser.Rest = s.Trim(text); s.parser.Rest == "" {
+			s.dropped = text
+		}
 	}
 }

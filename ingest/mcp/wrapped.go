@@ -1,0 +1,134 @@
+package mcp
+
+import (
+	"hash/maphash"
+	"regexp"
+	"strings"
+	"sync"
+
+	"receipts/event"
+	"receipts/internal/jsontree"
+)
+
+// A find is what came of looking for messages. The greater says more.
+type find uint8
+
+const (
+	nothing find = iota
+	anEcho       // of a request that has its event
+	anEvent
+)
+
+// A place is where a logger put a message.
+type place struct {
+	form   uint64 // stands for the keys above it; 0 if there are none
+	quotes int    // the strings that it is in
+	time   jsontree.Value
+}
+
+func (r *reader) under(at place, key string) place {
+	at.form = at.form*31 + maphash.String(r.seed, key)
+	return at
+}
+
+// record reads a message, or a logger's object that may hold some.
+func (r *reader) record(v jsontree.Value) bool {
+	at := place{time: v.First("timestamp", "time")}
+	if isMessage(v) {
+		return r.message(v, at) == anEvent
+	}
+	found := r.search(v, at)
+	if found == nothing { // some loggers drop "jsonrpc"
+		found = r.message(v, at)
+	}
+	return found == anEvent
+}
+
+func isMessage(v jsontree.Value) bool {
+	version := v.Get("jsonrpc").Kind()
+	return version == jsontree.String || version == jsontree.Number || v.Str("method") == callMethod && v.Has("params")
+}
+
+// search reads the messages in v, under any keys and in strings.
+func (r *reader) search(v jsontree.Value, at place) (found find) {
+	if v.Kind() == jsontree.String {
+		return r.searchText(v.Text(), at)
+	} else if isMessage(v) {
+		return r.message(v, at)
+	}
+	for key, member := range v.All() {
+		// What a message carries is data, even if it looks like another.
+		if carried := key == "params" && v.Has("method") || key == "result" && v.Has("id"); !carried {
+			found = max(found, r.search(member, r.under(at, key)))
+		}
+	}
+	return found
+}
+
+// passed looks again at text in which trim saw no message.
+func (r *reader) passed(text string) bool {
+	r.prefix = ""
+	return r.searchText(text, r.under(place{}, "")) == anEvent
+}
+
+// searchText reads the JSON in a text, and reports a call in the rest of it.
+func (r *reader) searchText(text string, at place) (found find) {
+	const mostQuotes = 4
+	if !strings.Contains(text, "jsonrpc") && !strings.Contains(text, "/call") {
+		return nothing
+	}
+	var (
+		parser jsontree.Parser
+		unread strings.Builder
+	)
+	for at.quotes++; at.quotes <= mostQuotes; {
+		start := strings.IndexByte(text, '{')
+		if start < 0 {
+			break
+		}
+		parser.Rest = text[start:]
+		v, err := parser.Next()
+		end := max(start+1, len(text)-len(parser.Rest))
+		if err != nil {
+			start = end
+		} else {
+			found = max(found, r.search(v, at))
+		}
+		unread.WriteString(text[:start])
+		text = text[end:]
+	}
+	return max(found, r.unreadable(unread.String()+text))
+}
+
+// Members of a request as languages print them: with any quotes or none, and : or =.
+var printed = sync.OnceValue(func() (p struct{ method, alone, body, id, name *regexp.Regexp }) {
+	const is = `\\*["']?\s*(?::|=>?)\s*\\*["']?`
+	const method = `\bmethod` + is + `tools\\*/call\\*["']`
+	p.method, p.alone = regexp.MustCompile(method), regexp.MustCompile(`^\s*["']?`+method+`,?\s*$`)
+	p.body = regexp.MustCompile(`\b(?:params|jsonrpc)` + is)
+	p.id, p.name = regexp.MustCompile(`\bid`+is+`([\w.:-]+)`), regexp.MustCompile(`\bname`+is+`([^\s"'\\]+)\\*["']`)
+	return p
+})
+
+// unreadable gives an unparsed event for a text that plainly holds a call, unless
+// it echoes one that was read. To mention the method is not enough.
+func (r *reader) unreadable(text string) find {
+	if !strings.Contains(text, "/call") {
+		return nothing
+	}
+	p := printed()
+	if !p.method.MatchString(text) || !p.body.MatchString(text) && !p.alone.MatchString(text) {
+		return nothing
+	}
+	first := func(member *regexp.Regexp) uint64 {
+		if m := member.FindStringSubmatch(text); m != nil {
+			return r.hash(m[1])
+		}
+		return 0
+	}
+	if r.recent.echoedInPart(first(p.id), first(p.name)) {
+		return anEcho
+	}
+	r.in.Emit(event.Event{Kind: event.Unparsed, Reason: "a tools/call request is not valid JSON"})
+	return anEvent
+}
