@@ -65,12 +65,12 @@ func (r *reader) line(v jsontree.Value) bool {
 	}
 	used := false
 	for _, block := range content.All() {
-		switch block.Str("type") {
-		case "tool_use":
+		switch kind := block.Str("type"); {
+		case strings.HasSuffix(kind, "tool_use"): // the API itself runs a server_tool_use or an mcp_tool_use
 			r.call(who, v, block)
-		case "tool_result":
+		case strings.HasSuffix(kind, "tool_result"):
 			r.result(who, v, block)
-		case "text":
+		case kind == "text":
 			r.message(who, role, v, block.Get("text"))
 		default:
 			continue
@@ -141,6 +141,9 @@ func (r *reader) call(e event.Event, line, block jsontree.Value) {
 	if r.repeats(e.Call, &e, input.Hash()+block.Get("name").Hash()) {
 		return
 	}
+	if server := block.Str("server_name"); server != "" {
+		e.Tool = "mcp__" + server + "__" + e.Tool // as Claude Code names those that it calls
+	}
 	e.Set(toolcall.Model, line.Get("message").Str("model"))
 	toolcall.Describe(&e, input)
 	r.calls.Begin(&e, e.Call, 0)
@@ -160,6 +163,8 @@ func (r *reader) result(e event.Event, line, block jsontree.Value) {
 	toolcall.LeaveOut(&e, "result", content)
 	e.Set(toolcall.Child, detail.Str("agentId"))
 	switch {
+	case block.Str("type") != "tool_result":
+		served(&e, block)
 	case block.Str("is_error") == "true":
 		failure(&e, opening(content))
 	case detail.Str("interrupted") == "true":
@@ -168,6 +173,20 @@ func (r *reader) result(e event.Event, line, block jsontree.Value) {
 		e.Outcome = event.Succeeded
 	}
 	r.in.Emit(e)
+}
+
+// served sets the outcome of a call that the API ran. Nobody was asked, so none is refused.
+func served(e *event.Event, block jsontree.Value) {
+	content := block.Get("content")
+	switch code := content.Str("error_code"); {
+	case code == "execution_time_exceeded", code == "code_execution_exceeded":
+		e.Outcome = event.TimedOut
+	case code != "", block.Str("is_error") == "true":
+		e.Outcome = event.Failed
+	default:
+		e.Outcome = event.Succeeded
+		toolcall.SetExit(e, content.Str("return_code"))
+	}
 }
 
 // opening returns the first words of a result.

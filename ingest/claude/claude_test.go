@@ -38,6 +38,28 @@ func TestAToolsErrorAboutAUserIsNoRefusal(t *testing.T) {
 		"kind=tool", "outcome=failed | decision=")
 }
 
+func TestCallsThatTheAPIRunsAreRead(t *testing.T) {
+	const (
+		bash  = `"type":"server_tool_use","name":"bash_code_execution","input":{"command":"rm a"}`
+		ended = `"type":"bash_code_execution_tool_result","content":`
+	)
+	for _, c := range []struct{ use, result, call, outcome string }{
+		{bash, ended + `{"stdout":"PRIVATE","return_code":2}`, "command=rm a | unresolved=", "outcome=failed | exit_code=2"},
+		{bash, ended + `{"error_code":"execution_time_exceeded"}`, "command=rm a", "outcome=timed_out"},
+		{`"type":"server_tool_use","name":"code_execution","input":{"code":"PRIVATE"}`, `"type":"code_execution_tool_result","content":{"return_code":0}`,
+			"unresolved=it runs code that was left out", "outcome=succeeded"},
+		{`"type":"server_tool_use","name":"web_search","input":{"query":"PRIVATE"}`, `"type":"web_search_tool_result","content":[{"title":"PRIVATE"}]`,
+			"tool=web_search", "outcome=succeeded"},
+		{`"type":"server_tool_use","name":"web_fetch","input":{"url":"https://a.example/"}`, `"type":"web_fetch_tool_result","content":{"error_code":"unavailable"}`,
+			"url=https://a.example/", "outcome=failed"},
+		{`"type":"mcp_tool_use","name":"drop","server_name":"db","input":{}`, `"type":"mcp_tool_result","is_error":true,"content":"User rejected"`,
+			"tool=mcp__db__drop | server=db", "outcome=failed | decision="},
+	} {
+		line := `{"type":"assistant","sessionId":"s","message":{"content":[{"id":"1",` + c.use + `},{"tool_use_id":"1",` + c.result + "}]}}\n"
+		readertest.Expect(t, Format, line, "kind=tool | call=1 | "+c.call, "kind=outcome | call=1 | "+c.outcome)
+	}
+}
+
 func TestRepeatedLinesCountOnceButHideNothing(t *testing.T) {
 	once := use("toolu_1", "ls") + result("toolu_1", `"content":""`)
 	readertest.Expect(t, Format, once+once+use("toolu_1", "rm a"), "command=ls", "kind=outcome", "command=rm a")

@@ -80,7 +80,7 @@ func meaningOf(word string) meaning {
 		return patchWord | writeWord
 	case "bash", "shell", "sh", "terminal":
 		return shellWord
-	case "exec", "execute", "run", "eval", "evaluate", "repl", "interpreter", "python", "js":
+	case "exec", "execute", "execution", "run", "eval", "evaluate", "repl", "interpreter", "python", "js":
 		return runWord
 	}
 	return 0
