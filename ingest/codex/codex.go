@@ -164,9 +164,9 @@ func (r *reader) call(e event.Event, kind string, item jsontree.Value) {
 func polled(e *event.Event) string {
 	switch e.Tool {
 	case "write_stdin":
-		return runningProcess + e.Fields.Get(toolcall.Arg+"session_id")
+		return toolcall.RunningProcess + e.Fields.Get(toolcall.Arg+"session_id")
 	case "wait":
-		return runningScript + e.Fields.Get(toolcall.Arg+"cell_id")
+		return toolcall.RunningScript + e.Fields.Get(toolcall.Arg+"cell_id")
 	}
 	return ""
 }
@@ -174,7 +174,7 @@ func polled(e *event.Event) string {
 func (r *reader) output(e event.Event, item jsontree.Value) {
 	id, output := item.Str("call_id"), item.First("output", "tools")
 	open, _ := r.calls.Find(e.Session, id)
-	handle := judge(&e, output, open.Mark <= 1)
+	handle := toolcall.CodexOutput(&e, output, open.Mark <= 1)
 	watched, polling := r.polls[id]
 	delete(r.polls, id)
 	toolcall.LeaveOut(&e, "result", output)
@@ -247,7 +247,7 @@ func describeReport(e *event.Event, kind string, report jsontree.Value, alone bo
 		if result.Has("Ok") && result.Get("Ok").Str("isError") != "true" {
 			e.Outcome = event.Succeeded
 		}
-		refusal(e, result.Str("Err"))
+		toolcall.CodexRefusal(e, result.Str("Err"))
 		toolcall.LeaveOut(e, "result", result)
 		if alone {
 			e.Tool = "mcp__" + call.Str("server") + "__" + call.Str("tool")

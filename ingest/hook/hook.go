@@ -156,11 +156,15 @@ func ended(name string, v jsontree.Value, e *event.Event) bool {
 			response.Get("error").Kind() == jsontree.String && response.Get("error").Len() > 0 {
 			e.Outcome = event.Failed
 		}
+		if response.Kind() == jsontree.String && !codexWords(e, v.Str("tool_name"), response) {
+			return false
+		}
 	case "PostToolUseFailure":
 		e.Outcome = event.Failed
 		if v.Str("is_interrupt") == "true" {
 			e.Reason = "interrupted"
 		}
+		claudeWords(e, v.Str("tool_name"), v.Get("error"))
 	case "PermissionDenied":
 		toolcall.SetOutcome(e, event.Refused)
 	default:
@@ -169,4 +173,43 @@ func ended(name string, v jsontree.Value, e *event.Event) bool {
 	e.Set(toolcall.Child, response.Str("agentId"))
 	toolcall.LeaveOut(e, "result", v.First("tool_response", "error"))
 	return true
+}
+
+// codexWords reads a failure in a response that is text, and reports whether the
+// call has ended. It did run, and the text may be its own, so it is never refused.
+func codexWords(e *event.Event, tool string, response jsontree.Value) bool {
+	said := event.Event{Outcome: e.Outcome}
+	switch {
+	case speaksForItself(tool):
+	case tool == "apply_patch":
+		if toolcall.CodexOutput(&said, response, true); said.Outcome == event.Refused {
+			said = event.Event{Outcome: event.Failed}
+		}
+	case toolcall.CodexExit(&said, response) != "":
+		e.Outcome = ""
+		return false
+	}
+	correct(e, &said)
+	return true
+}
+
+// claudeWords reads a refusal or a timeout in the error of a failed call.
+func claudeWords(e *event.Event, tool string, cause jsontree.Value) {
+	if !speaksForItself(tool) {
+		var said event.Event
+		toolcall.ClaudeError(&said, cause)
+		correct(e, &said)
+	}
+}
+
+// speaksForItself reports whether all of a tool's result may be its own words.
+func speaksForItself(tool string) bool { return strings.HasPrefix(tool, "mcp__") }
+
+// correct takes the outcome that a result's words give, if the hook's name gave another.
+func correct(e, said *event.Event) {
+	if said.Outcome != e.Outcome {
+		e.Set(toolcall.ExitCode, said.Fields.Get(toolcall.ExitCode))
+		toolcall.SetOutcome(e, said.Outcome)
+		e.Reason = said.Reason
+	}
 }

@@ -32,6 +32,34 @@ func TestAnErrorInTheResponseIsAFailure(t *testing.T) {
 	readertest.Expect(t, Format, with(`"PRIVATE"`)+with(`""`)+with("null"), "outcome=failed", "outcome=succeeded", "outcome=succeeded")
 }
 
+func TestTheWordsOfAResultTellHowACallEnded(t *testing.T) {
+	const post, failure = `"PostToolUse","tool_response":`, `"PostToolUseFailure","error":`
+	for _, c := range []struct{ tool, end, want string }{
+		{"Bash", post + `"Exit code: 1\nWall time: 0s\nOutput:\nPRIVATE"`, "outcome=failed | exit_code=1"},
+		{"Bash", post + `"Process exited with code 1"`, "outcome=failed | exit_code=1"},
+		{"Bash", post + `"{\"output\":\"\",\"metadata\":{\"exit_code\":2}}"`, "outcome=failed | exit_code=2"},
+		{"Bash", post + `"Exit code: 124\nOutput:\ncommand timed out"`, "outcome=timed_out"},
+		{"Bash", post + `"Exit code: 0\nOutput:\nExit code: 1"`, "outcome=succeeded"},
+		{"Bash", post + `"Process running with session ID 3"`, "outcome="},
+		{"Bash", post + `"exec command rejected by user"`, "outcome=succeeded | decision="},
+		{"apply_patch", post + `"apply_patch verification failed: PRIVATE"`, "outcome=failed"},
+		{"apply_patch", post + `"patch rejected by user"`, "outcome=failed | decision="},
+		{"mcp__ci__log", post + `"Exit code: 1"`, "outcome=succeeded"},
+		{"Bash", failure + `"The user doesn't want to proceed"`, "outcome=refused | decision=deny | reason=refused by the user"},
+		{"Bash", failure + `"Command timed out after 2m"`, "outcome=timed_out"},
+		{"Bash", failure + `"Exit code 143\nCommand timed out after 2m"`, "outcome=timed_out | exit_code=143"},
+		{"Bash", failure + `"Exit code 1\nThe user doesn't want to proceed"`, "outcome=failed | decision="},
+		{"Bash", `"PostToolUseFailure","tool_response":"User rejected"`, "outcome=failed | decision="},
+		{"mcp__db__drop", failure + `"The user doesn't want to proceed"`, "outcome=failed | decision="},
+	} {
+		head := `{"tool_name":"` + c.tool + `","tool_use_id":"1","hook_event_name":`
+		readertest.Expect(t, Format, head+c.end+"}\n", "kind=tool | "+c.want)
+		if c.want != "outcome=" {
+			readertest.Expect(t, Format, head+`"PreToolUse"}`+"\n"+head+c.end+"}\n", "kind=tool", "kind=outcome | "+c.want)
+		}
+	}
+}
+
 func TestTwoSessionsMayShareAnID(t *testing.T) {
 	other := strings.NewReplacer(`"s"`, `"t"`).Replace
 	log := payload("PreToolUse", "1", "ls") + other(payload("PreToolUse", "1", "ls")) + payload("PostToolUseFailure", "1", "ls")
