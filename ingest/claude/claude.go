@@ -101,9 +101,6 @@ func subAgent(line jsontree.Value) string {
 	return id
 }
 
-// neverRecurs reports whether an id is from the API that gives none out twice. Other providers do.
-func neverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
-
 // copied goes by the time too: an id alone may be that of another call.
 func copied(e *event.Event) bool {
 	if e.Parents = nil; e.Kind == event.Tool {
@@ -116,7 +113,7 @@ func copied(e *event.Event) bool {
 // It keeps the time, or else the session and an id that never recurs.
 func (r *reader) repeats(id string, e *event.Event, content uint64) bool {
 	key, now := maphash.String(r.seed, id)^content, sighting{time: uint32(maphash.String(r.seed, e.Time))}
-	if neverRecurs(id) {
+	if toolcall.NeverRecurs(id) {
 		now.session = uint32(maphash.String(r.seed, e.Session))
 	} else {
 		key ^= uint64(now.time)

@@ -65,6 +65,7 @@ type reader struct {
 	calls toolcall.Calls
 	seed  maphash.Seed
 	begun record.Recent[uint64, string] // the id of the last call that touched the same
+	last  record.Recent[uint64, uint64] // what the last payload of each id held
 }
 
 func read(in *source.Input) error {
@@ -97,6 +98,10 @@ func (r *reader) payload(v jsontree.Value) bool {
 // may hold any of them: the first makes the receipt.
 func (r *reader) tool(name string, v jsontree.Value) {
 	e := call(v)
+	if r.repeats(name, v, &e) {
+		r.in.Merge()
+		return
+	}
 	touched := maphash.Comparable(r.seed, [6]string{e.Session, e.Agent, e.Tool, e.Command, e.File, e.URL})
 	id := e.Call
 	if name != "PreToolUse" {
@@ -115,6 +120,26 @@ func (r *reader) tool(name string, v jsontree.Value) {
 		r.begun.Put(touched, strings.Clone(id))
 	}
 	r.in.Emit(e)
+}
+
+// repeats reports whether a payload was logged already, as by two hooks that write
+// one file. An id that may recur is another call's once a payload has come between.
+func (r *reader) repeats(name string, v jsontree.Value, e *event.Event) bool {
+	if e.Call == "" {
+		return false
+	}
+	id := [4]string{e.Session, e.Agent, e.Call}
+	if toolcall.NeverRecurs(e.Call) {
+		id[3] = name
+	}
+	key := maphash.Comparable(r.seed, id)
+	content := maphash.Comparable(r.seed, [5]string{name, e.Tool, e.Dir, e.Time, v.Str("turn_id")})
+	for _, part := range [...]jsontree.Value{v.Get("tool_input"), v.First("tool_response", "error")} {
+		content = content*31 + part.Hash()
+	}
+	last, seen := r.last.Get(key)
+	r.last.Put(key, content)
+	return seen && last == content
 }
 
 // unnamed is the id of a call that has none: it is known by what it touched.

@@ -20,6 +20,21 @@ func TestThePayloadsOfOneCallMakeOneReceipt(t *testing.T) {
 	}
 }
 
+func TestAPayloadLoggedTwiceCountsOnce(t *testing.T) {
+	for _, id := range []string{"1", "toolu_1"} {
+		pre, post := payload("PreToolUse", id, "ls"), payload("PostToolUse", id, "ls")
+		readertest.Expect(t, Format, pre+pre+post+post, "kind=tool", "kind=outcome")
+		readertest.Expect(t, Format, post+post, "kind=tool | outcome=succeeded")
+		readertest.Expect(t, Format, pre+payload("PreToolUse", id, "rm a"), "command=ls", "command=rm a")
+	}
+	twice := func(id string) string {
+		return strings.Repeat(payload("PreToolUse", id, "ls")+payload("PostToolUse", id, "ls"), 2)
+	}
+	readertest.Expect(t, Format, twice("toolu_1"), "kind=tool", "kind=outcome")
+	readertest.Expect(t, Format, twice("call_0"), "kind=tool", "kind=outcome", "kind=tool", "kind=outcome")
+	readertest.Expect(t, Format, strings.Repeat(payload("PreToolUse", "", "ls"), 2), "call=call-1", "call=call-2")
+}
+
 func TestAnEndAloneIsAWholeCall(t *testing.T) {
 	readertest.Expect(t, Format, payload("PostToolUseFailure", "1", "ls")+payload("PermissionDenied", "2", "id"),
 		"kind=tool | outcome=failed | bytes.result=7", "kind=tool | outcome=refused | decision=deny")

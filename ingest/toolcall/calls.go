@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"strconv"
+	"strings"
 
 	"receipts/event"
 	"receipts/ingest/record"
@@ -47,6 +48,9 @@ func (c *Calls) Name(e *event.Event) {
 func Numbered(prefix string, n int) string {
 	return string(strconv.AppendInt(append(make([]byte, 0, 32), prefix...), int64(n), 10))
 }
+
+// NeverRecurs reports whether an id is from Anthropic's API, which gives none out twice. Other providers do.
+func NeverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
 
 // Begin is Name for a call that the source will end under id.
 func (c *Calls) Begin(e *event.Event, id string, mark uint64) {

@@ -50,11 +50,8 @@ type call struct {
 // repeatedBy reports whether e is c again, as a resumed Claude Code session writes
 // it out in a new file.
 func (c *call) repeatedBy(e *event.Event) bool {
-	return c != nil && c.source != e.Source && neverRecurs(e.Call) && c.content == content(e)
+	return c != nil && c.source != e.Source && toolcall.NeverRecurs(e.Call) && c.content == content(e)
 }
-
-// neverRecurs is known only of ids from Anthropic's API.
-func neverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
 
 // content stands for what a call did, wherever and whenever it was written down.
 func content(e *event.Event) chain.Hash {
@@ -136,7 +133,7 @@ func (run *Run) begin(r *chain.Receipt, seen sighting) *call {
 		return first
 	}
 	c := &call{id: run.attemptID(r), begun: seen, source: r.Source}
-	if neverRecurs(c.id) {
+	if toolcall.NeverRecurs(c.id) {
 		c.content = content(&r.Event)
 	}
 	if len(run.calls) == 0 {
