@@ -4,6 +4,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"receipts/event"
 	"receipts/ingest/mask"
@@ -121,6 +122,8 @@ func command(e *event.Event, name string, v, args jsontree.Value) bool {
 	case v.Kind() != jsontree.String:
 		e.Set(Unresolved, "its command is neither text nor a list")
 		return false
+	case e.Tool == "SlashCommand", e.Tool == "Skill":
+		slashCommand(e, name, v.Text())
 	case hasWord(suggests(e.Tool), patchWord):
 		describePatch(e, name, v.Text())
 	case editorAccess(args) != "":
@@ -131,6 +134,20 @@ func command(e *event.Event, name string, v, args jsontree.Value) bool {
 		AddCommand(e, v.Text())
 	}
 	return true
+}
+
+// slashCommand keeps the name of one of Claude Code's own commands. A prompt follows it.
+func slashCommand(e *event.Event, name, text string) {
+	for first := range strings.FieldsSeq(text) {
+		if isName(first) {
+			e.Set(Arg+name, first)
+			_, text, _ = strings.Cut(text, first)
+		}
+		break
+	}
+	if text = strings.TrimSpace(text); text != "" {
+		leaveOutText(e, name, text)
+	}
 }
 
 func files(e *event.Event, v jsontree.Value, access string) bool {
@@ -179,8 +196,8 @@ func address(e *event.Event, v jsontree.Value) bool {
 	}
 	for _, url := range urls {
 		switch {
-		case len(url) > len("data:") && strings.EqualFold(url[:len("data:")], "data:"):
-			leaveOutText(e, "url", url) // it is a file's contents
+		case isData(url):
+			leaveOutText(e, "url", url)
 		case len(url) > longestKept:
 			leaveOutText(e, "url", url)
 			e.Set(Unresolved, "its URL is longer than the limit of 1 MiB")
@@ -191,6 +208,17 @@ func address(e *event.Event, v jsontree.Value) bool {
 		}
 	}
 	return e.URL != ""
+}
+
+// isData reports whether a URL holds a file's contents. Browsers pass over blanks and controls in its scheme.
+func isData(url string) bool {
+	scheme, rest, _ := strings.Cut(url, ":")
+	return rest != "" && strings.EqualFold("data", strings.Map(func(r rune) rune {
+		if r <= ' ' || unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}, scheme))
 }
 
 // keep records an argument if it is a number, a Boolean or a name, and its
@@ -226,12 +254,17 @@ func atoi(s string) int {
 
 // IsName reports whether a value is short and plain enough to be no prose.
 func IsName(v jsontree.Value) bool {
-	if kind := v.Kind(); kind == jsontree.List || kind == jsontree.Object || v.Len() > longestValue {
-		return false
-	}
-	text := v.Text()
+	kind := v.Kind()
+	return kind != jsontree.List && kind != jsontree.Object && v.Len() <= longestValue && isName(v.Text())
+}
+
+func isName(text string) bool {
 	for i, r := range text {
 		switch r {
+		case ',': // a data URL's contents follow one; data:read is a name
+			if isData(text) {
+				return false
+			}
 		case '"', '\u0085', '\u00a0': // a document in a string, or other white space
 			return false
 		case '<':
@@ -243,7 +276,7 @@ func IsName(v jsontree.Value) bool {
 			return false
 		}
 	}
-	return true
+	return len(text) <= longestValue
 }
 
 // Scalars returns v as JSON with its prose masked, for values that rules test.

@@ -19,12 +19,17 @@ func patchFiles(patch string) []File {
 		return diffFiles(patch)
 	}
 	var files []File
+	context := "" // how an unchanged line begins, within an update; elsewhere Codex takes an indented header
 	for line := range strings.Lines(patch) {
 		header, ok := strings.CutPrefix(strings.TrimSpace(line), "*** ")
-		if !ok {
+		if !ok || context != "" && strings.HasPrefix(line, context) {
 			continue
 		}
-		switch verb, path, _ := strings.Cut(header, ": "); verb {
+		verb, path, _ := strings.Cut(header, ": ")
+		if context = ""; verb == "Update File" || verb == "Move to" {
+			context = line[:strings.IndexByte(line, '*')] + " "
+		}
+		switch verb {
 		case "Add File", "Update File":
 			files = append(files, File{path, Write})
 		case "Delete File":

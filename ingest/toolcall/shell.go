@@ -150,8 +150,9 @@ func (c *cutter) span(n syntax.Node) (from, to int) {
 func (c *cutter) visit(n syntax.Node) bool {
 	switch n := n.(type) {
 	case *syntax.CallExpr:
-		for i := 2; i < len(n.Args); i++ {
-			if flag := n.Args[i-1].Lit(); strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c") && isShell(n.Args[i-2].Lit()) {
+		for i, shell := 2, false; i < len(n.Args); i++ {
+			shell = shell || isShell(n.Args[i-2].Lit()) // its other options may come between
+			if flag := n.Args[i-1].Lit(); shell && strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c") {
 				c.scripts[n.Args[i]] = true
 			}
 		}
@@ -207,7 +208,7 @@ func (c *cutter) script(word *syntax.Word, from, to int) {
 	value, ok := literal(word.Parts, false)
 	switch {
 	case !ok:
-		c.expandingScript(word)
+		c.expandingScript(word, value)
 	case strings.HasPrefix(strings.TrimSpace(value), patchStart):
 		c.edits = append(c.edits, edit{from, to, "'" + c.leaveOut(value) + "'"})
 	default:
@@ -217,8 +218,8 @@ func (c *cutter) script(word *syntax.Word, from, to int) {
 	}
 }
 
-// expandingScript handles a script whose text is known only when it runs.
-func (c *cutter) expandingScript(word *syntax.Word) {
+// expandingScript handles a script whose text is known only when it runs, given its outline from literal.
+func (c *cutter) expandingScript(word *syntax.Word, outline string) {
 	opens := false
 	syntax.Walk(word, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -231,14 +232,27 @@ func (c *cutter) expandingScript(word *syntax.Word) {
 		}
 		return true
 	})
-	if from, to := c.span(word); opens {
-		c.guess(from, to, false)
+	if !opens {
+		return
 	}
+	from, to := c.span(word)
+	switch word.Parts[len(word.Parts)-1].(type) {
+	case *syntax.DblQuoted, *syntax.SglQuoted:
+		to-- // the closing quote stays, so that later commands still parse
+	}
+	c.guess(from, to, c.scripts[word] && !lacksDocuments(outline))
 }
 
-// literal returns the value of a word in which nothing expands.
+// lacksDocuments reports whether a script surely has none, so that any << in it is something else.
+func lacksDocuments(script string) bool {
+	file := parse(script)
+	return file != nil && !heredoc.Any(file)
+}
+
+// literal returns the value of a word, and whether nothing in it expands. A letter stands for each part that does.
 func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 	var b strings.Builder
+	fixed := true
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
@@ -254,19 +268,18 @@ func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 			} else if value, err := expand.Literal(nil, &syntax.Word{Parts: []syntax.WordPart{part}}); err == nil {
 				b.WriteString(value)
 			} else {
-				return "", false
+				fixed = false
 			}
 		case *syntax.DblQuoted:
 			value, ok := literal(part.Parts, true)
-			if !ok {
-				return "", false
-			}
+			fixed = fixed && ok
 			b.WriteString(value)
 		default:
-			return "", false
+			fixed = false
+			b.WriteByte('x')
 		}
 	}
-	return b.String(), true
+	return b.String(), fixed
 }
 
 var opener = sync.OnceValue(func() *regexp.Regexp {

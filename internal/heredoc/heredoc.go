@@ -8,6 +8,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// Any reports whether node has a here-document.
+func Any(node syntax.Node) bool {
+	for range documents(node) {
+		return true
+	}
+	return false
+}
+
 // Unclosed reports whether a here-document in node has no closing word. The parser
 // lets it take the rest of the text, which may have been commands.
 func Unclosed(node syntax.Node) bool {
