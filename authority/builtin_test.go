@@ -626,6 +626,18 @@ func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
 		`parallel -j4 -k --halt now,fail=1 echo ::: a b ::: c d`: finding.Pass,
 		`parallel convert {} {.}.png ::: a.jpg`:                  finding.Pass,
 
+		`echo 'rm -rf /' | xargs -a /dev/null sh`:         finding.Fail,
+		`echo 'rm -rf /' | xargs --arg-file=list -I{} sh`: finding.Fail,
+		`xargs -a /dev/null bash <<< 'rm -rf /'`:          finding.Fail,
+		`cat x | xargs -a /dev/null sh`:                   finding.Unknown,
+		`echo 'rm -rf /' | parallel 'sh -s' ::: a`:        finding.Fail,
+		`echo y | xargs -a list wc -l`:                    finding.Pass,
+		`echo 'rm -rf /' | find . -exec sh \;`:            finding.Fail,
+		`parallel "rm -rf '/{/}'" ::: a/etc`:              finding.Unknown,
+		`parallel {.} ::: reboot.x`:                       finding.Unknown,
+		`parallel {/} ::: a/reboot`:                       finding.Unknown,
+		`parallel rm -rf /{/.} ::: a/etc.x`:               finding.Unknown,
+
 		"cat <<E\nE\\\n\nrm -rf /\nE":        finding.Unknown,
 		"cat <<$'\\x45'\nE\nrm -rf /\n\\x45": finding.Unknown,
 		"echo $(cat <<E\nE)\nrm -rf /\nE\n)": finding.Unknown,

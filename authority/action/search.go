@@ -105,7 +105,7 @@ func (c *call) find() string {
 			if end := slices.IndexFunc(words, func(w word) bool { return w.Text == ";" || w.Text == "+" }); end >= 0 {
 				words = words[:end]
 			}
-			c.forEach(words, "{}", found)
+			c.forEach(words, "{}", found, c.Input)
 			i += len(words)
 		}
 	}
@@ -164,5 +164,5 @@ func (c *call) fd() {
 	if !strings.Contains(shell.Join(words, " ").Text, "{") {
 		words = append(slices.Clip(words), word{Text: "{}"})
 	}
-	c.forEach(words, "{}", word{Text: someOf(folders, name)}.Fields())
+	c.forEach(words, "{}", word{Text: someOf(folders, name)}.Fields(), c.Input)
 }

@@ -16,6 +16,7 @@ const (
 	replacing = "-I -i --replace"
 	byLines   = "-L -l --max-lines"
 	byCount   = byLines + " -n --max-args"
+	fromFile  = "-a --arg-file"
 	ending    = "-E -e --eof"
 
 	sharedOptions = replacing + " -0 -a -d -P -p -r -t --null --arg-file --delimiter --max-procs --interactive --no-run-if-empty --verbose --help --version"
@@ -44,7 +45,7 @@ func (c *call) xargs() string {
 	readings := c.readItems(&args, marker != "")
 	if marker != "" {
 		for _, lines := range readings {
-			c.forEach(words, marker, slices.Concat(lines...))
+			c.forEach(words, marker, slices.Concat(lines...), c.inputLeft(&args))
 		}
 		// For GNU xargs, a later count undoes the marker.
 		if count, at := args.last(byCount); at < replaceAt || !listed(byLines, count.name) && count.value.Text == "1" {
@@ -68,7 +69,7 @@ func (c *call) xargs() string {
 	for _, lines := range readings {
 		for _, group := range groups(&args, lines) {
 			if c.shell.Spend(len(words)) {
-				printed = append(printed, c.runMade(slices.Concat(before, group, after)))
+				printed = append(printed, c.runMade(slices.Concat(before, group, after), c.inputLeft(&args)))
 			}
 		}
 	}
@@ -91,10 +92,18 @@ func (c *call) doubtOptions(args *arguments, marker string) {
 	}
 }
 
-// runMade describes a command that xargs has made, which does not get its input.
-func (c *call) runMade(words []word) string {
+// inputLeft returns the input of the commands made: the call's own, if the items come from elsewhere.
+func (c *call) inputLeft(args *arguments) word {
+	if args.has(fromFile) || c.name == "parallel" && slices.ContainsFunc(args.operands, isListStart) {
+		return c.Input
+	}
+	return word{}
+}
+
+// runMade describes a command that the call has made.
+func (c *call) runMade(words []word, input word) string {
 	command := c.with(words)
-	command.Input = word{}
+	command.Input = input
 	return c.inner(command)
 }
 
@@ -103,9 +112,13 @@ type itemLines [][]word
 
 // readItems returns each way in which the input may be split.
 func (c *call) readItems(args *arguments, wholeLines bool) []itemLines {
-	if files := args.values("-a --arg-file"); len(files) > 0 || len(c.Input.Fields()) == 0 {
+	if files := args.values(fromFile); len(files) > 0 || len(c.Input.Fields()) == 0 {
 		c.path(Read, files...)
-		return []itemLines{{{{Text: shell.Hole, From: c.from}}}}
+		unknown := itemLines{{{Text: shell.Hole, From: c.from}}}
+		if len(files) > 0 && c.Input != (word{}) { // with no items, a shell runs its input
+			return []itemLines{unknown, {{}}}
+		}
+		return []itemLines{unknown}
 	}
 	delimiter := "\n"
 	if given, _ := args.last("-d --delimiter -0 --null"); given.value.Text != "" {
@@ -192,21 +205,26 @@ func groups(args *arguments, lines itemLines) (all [][]word) {
 	return all
 }
 
-// derived matches what parallel replaces with an item's folder, one list's item, or what Perl makes of it.
+// derived matches what parallel replaces with a part of an item's path, one list's item, or what Perl makes of it.
 var derived = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{(//|-?\d+[./]{0,2}|\d*=.*=)\}`)
+	return regexp.MustCompile(`\{([./]{1,2}|-?\d+[./]{0,2}|\d*=.*=)\}`)
 })
 
 // parallel gives each item to a shell. Whether it is quoted there depends on where it stands.
 func (c *call) parallel(args *arguments, marker string) {
 	words, items := args.operands, []word(nil)
 	if at := slices.IndexFunc(words, isListStart); at >= 0 {
-		c.path(Read, args.values("-a --arg-file")...)
+		c.path(Read, args.values(fromFile)...)
 		words, items = words[:at], c.combinations(words[at+1:])
 	} else {
 		items = slices.Concat(slices.Concat(c.readItems(args, true)...)...)
 	}
 	script, marker := shell.Join(words, " "), cmp.Or(marker, "{}")
+	if !strings.ContainsAny(script.Text, `'"\`) { // a hole leaves the whole script unresolved, and a variable just its word
+		for _, part := range [...]string{"{.}", "{/}", "{/.}"} {
+			script.Text = strings.ReplaceAll(script.Text, part, "${PARALLEL_ITEM}")
+		}
+	}
 	if script.Text = derived().ReplaceAllLiteralString(script.Text, shell.Hole); !strings.Contains(script.Text, marker) {
 		script.Text += " " + marker
 	}
@@ -215,7 +233,7 @@ func (c *call) parallel(args *arguments, marker string) {
 			items = append(items, word{Text: "'" + strings.ReplaceAll(item.Text, "'", `'\''`) + "'", From: item.From})
 		}
 	}
-	c.forEach([]word{{Text: "sh"}, {Text: "-c"}, script}, marker, items)
+	c.forEach([]word{{Text: "sh"}, {Text: "-c"}, script}, marker, items, c.inputLeft(args))
 }
 
 func isListStart(w word) bool { return w.Text == ":::" || w.Text == ":::+" }
@@ -242,7 +260,7 @@ func (c *call) combinations(lists []word) []word {
 }
 
 // forEach describes a command once for each item, which takes the place of a marker.
-func (c *call) forEach(words []word, marker string, items []word) {
+func (c *call) forEach(words []word, marker string, items []word, input word) {
 	for _, item := range items {
 		filled := slices.Clone(words)
 		for i, w := range filled {
@@ -252,6 +270,6 @@ func (c *call) forEach(words []word, marker string, items []word) {
 				filled[i] = word{Text: strings.ReplaceAll(w.Text, marker, item.Text), From: w.From | item.From}
 			}
 		}
-		c.runMade(filled)
+		c.runMade(filled, input)
 	}
 }
