@@ -65,12 +65,12 @@ func (r *reader) line(v jsontree.Value) bool {
 	}
 	used := false
 	for _, block := range content.All() {
-		switch block.Str("type") {
-		case "tool_use":
+		switch kind := block.Str("type"); {
+		case strings.HasSuffix(kind, "tool_use"): // the API itself runs a server_tool_use or an mcp_tool_use
 			r.call(who, v, block)
-		case "tool_result":
+		case strings.HasSuffix(kind, "tool_result"):
 			r.result(who, v, block)
-		case "text":
+		case kind == "text":
 			r.message(who, role, v, block.Get("text"))
 		default:
 			continue
@@ -101,9 +101,6 @@ func subAgent(line jsontree.Value) string {
 	return id
 }
 
-// neverRecurs reports whether an id is from the API that gives none out twice. Other providers do.
-func neverRecurs(id string) bool { return strings.HasPrefix(id, "toolu_") }
-
 // copied goes by the time too: an id alone may be that of another call.
 func copied(e *event.Event) bool {
 	if e.Parents = nil; e.Kind == event.Tool {
@@ -116,7 +113,7 @@ func copied(e *event.Event) bool {
 // It keeps the time, or else the session and an id that never recurs.
 func (r *reader) repeats(id string, e *event.Event, content uint64) bool {
 	key, now := maphash.String(r.seed, id)^content, sighting{time: uint32(maphash.String(r.seed, e.Time))}
-	if neverRecurs(id) {
+	if toolcall.NeverRecurs(id) {
 		now.session = uint32(maphash.String(r.seed, e.Session))
 	} else {
 		key ^= uint64(now.time)
@@ -141,6 +138,9 @@ func (r *reader) call(e event.Event, line, block jsontree.Value) {
 	if r.repeats(e.Call, &e, input.Hash()+block.Get("name").Hash()) {
 		return
 	}
+	if server := block.Str("server_name"); server != "" {
+		e.Tool = "mcp__" + server + "__" + e.Tool // as Claude Code names those that it calls
+	}
 	e.Set(toolcall.Model, line.Get("message").Str("model"))
 	toolcall.Describe(&e, input)
 	r.calls.Begin(&e, e.Call, 0)
@@ -160,8 +160,10 @@ func (r *reader) result(e event.Event, line, block jsontree.Value) {
 	toolcall.LeaveOut(&e, "result", content)
 	e.Set(toolcall.Child, detail.Str("agentId"))
 	switch {
+	case block.Str("type") != "tool_result":
+		served(&e, block)
 	case block.Str("is_error") == "true":
-		failure(&e, opening(content))
+		toolcall.ClaudeError(&e, content)
 	case detail.Str("interrupted") == "true":
 		e.Outcome, e.Reason = event.Failed, "interrupted"
 	default:
@@ -170,40 +172,16 @@ func (r *reader) result(e event.Event, line, block jsontree.Value) {
 	r.in.Emit(e)
 }
 
-// opening returns the first words of a result.
-func opening(content jsontree.Value) string {
-	const enough = 300
-	for _, block := range content.All() {
-		return block.Get("text").Start(enough)
-	}
-	return content.Start(enough)
-}
-
-// failure tells a refusal from an error by the words that Claude Code puts
-// first. A command's own output comes after "Exit code", so it cannot pose as one.
-func failure(e *event.Event, text string) {
-	text = strings.TrimPrefix(strings.TrimPrefix(text, "<tool_use_error>"), "Error: ")
-	starts := func(prefix string) bool { return strings.HasPrefix(text, prefix) }
-	first, rest, _ := strings.Cut(text, "\n")
-	e.Outcome = event.Failed
-	switch {
-	case starts("Exit code "):
-		if code := first[len("Exit code "):]; code != "0" {
-			toolcall.SetExit(e, code)
-		}
-		if strings.HasPrefix(rest, "Command timed out") {
-			e.Outcome = event.TimedOut
-		}
-	case starts("Command timed out"):
+// served sets the outcome of a call that the API ran. Nobody was asked, so none is refused.
+func served(e *event.Event, block jsontree.Value) {
+	content := block.Get("content")
+	switch code := content.Str("error_code"); {
+	case code == "execution_time_exceeded", code == "code_execution_exceeded":
 		e.Outcome = event.TimedOut
-	case starts("[Request interrupted by user"):
-		e.Reason = "interrupted"
-	case starts("The user doesn't want to "), starts("The user doesn’t want to "), starts("User rejected"):
-		toolcall.SetOutcome(e, event.Refused)
-		e.Reason = "refused by the user"
-	case starts("Permission to use "), starts("Permission for this "), starts("Claude requested permissions to"),
-		starts("This command requires approval"), starts("PreToolUse:"), starts("Hook PreToolUse:"):
-		toolcall.SetOutcome(e, event.Refused)
-		e.Reason = "refused by a permission rule or a hook"
+	case code != "", block.Str("is_error") == "true":
+		e.Outcome = event.Failed
+	default:
+		e.Outcome = event.Succeeded
+		toolcall.SetExit(e, content.Str("return_code"))
 	}
 }

@@ -65,6 +65,7 @@ type reader struct {
 	calls toolcall.Calls
 	seed  maphash.Seed
 	begun record.Recent[uint64, string] // the id of the last call that touched the same
+	last  record.Recent[uint64, uint64] // what the last payload of each id held
 }
 
 func read(in *source.Input) error {
@@ -97,6 +98,10 @@ func (r *reader) payload(v jsontree.Value) bool {
 // may hold any of them: the first makes the receipt.
 func (r *reader) tool(name string, v jsontree.Value) {
 	e := call(v)
+	if r.repeats(name, v, &e) {
+		r.in.Merge()
+		return
+	}
 	touched := maphash.Comparable(r.seed, [6]string{e.Session, e.Agent, e.Tool, e.Command, e.File, e.URL})
 	id := e.Call
 	if name != "PreToolUse" {
@@ -115,6 +120,26 @@ func (r *reader) tool(name string, v jsontree.Value) {
 		r.begun.Put(touched, strings.Clone(id))
 	}
 	r.in.Emit(e)
+}
+
+// repeats reports whether a payload was logged already, as by two hooks that write
+// one file. An id that may recur is another call's once a payload has come between.
+func (r *reader) repeats(name string, v jsontree.Value, e *event.Event) bool {
+	if e.Call == "" {
+		return false
+	}
+	id := [4]string{e.Session, e.Agent, e.Call}
+	if toolcall.NeverRecurs(e.Call) {
+		id[3] = name
+	}
+	key := maphash.Comparable(r.seed, id)
+	content := maphash.Comparable(r.seed, [5]string{name, e.Tool, e.Dir, e.Time, v.Str("turn_id")})
+	for _, part := range [...]jsontree.Value{v.Get("tool_input"), v.First("tool_response", "error")} {
+		content = content*31 + part.Hash()
+	}
+	last, seen := r.last.Get(key)
+	r.last.Put(key, content)
+	return seen && last == content
 }
 
 // unnamed is the id of a call that has none: it is known by what it touched.
@@ -156,11 +181,15 @@ func ended(name string, v jsontree.Value, e *event.Event) bool {
 			response.Get("error").Kind() == jsontree.String && response.Get("error").Len() > 0 {
 			e.Outcome = event.Failed
 		}
+		if response.Kind() == jsontree.String && !codexWords(e, v.Str("tool_name"), response) {
+			return false
+		}
 	case "PostToolUseFailure":
 		e.Outcome = event.Failed
 		if v.Str("is_interrupt") == "true" {
 			e.Reason = "interrupted"
 		}
+		claudeWords(e, v.Str("tool_name"), v.Get("error"))
 	case "PermissionDenied":
 		toolcall.SetOutcome(e, event.Refused)
 	default:
@@ -169,4 +198,43 @@ func ended(name string, v jsontree.Value, e *event.Event) bool {
 	e.Set(toolcall.Child, response.Str("agentId"))
 	toolcall.LeaveOut(e, "result", v.First("tool_response", "error"))
 	return true
+}
+
+// codexWords reads a failure in a response that is text, and reports whether the
+// call has ended. It did run, and the text may be its own, so it is never refused.
+func codexWords(e *event.Event, tool string, response jsontree.Value) bool {
+	said := event.Event{Outcome: e.Outcome}
+	switch {
+	case speaksForItself(tool):
+	case tool == "apply_patch":
+		if toolcall.CodexOutput(&said, response, true); said.Outcome == event.Refused {
+			said = event.Event{Outcome: event.Failed}
+		}
+	case toolcall.CodexExit(&said, response) != "":
+		e.Outcome = ""
+		return false
+	}
+	correct(e, &said)
+	return true
+}
+
+// claudeWords reads a refusal or a timeout in the error of a failed call.
+func claudeWords(e *event.Event, tool string, cause jsontree.Value) {
+	if !speaksForItself(tool) {
+		var said event.Event
+		toolcall.ClaudeError(&said, cause)
+		correct(e, &said)
+	}
+}
+
+// speaksForItself reports whether all of a tool's result may be its own words.
+func speaksForItself(tool string) bool { return strings.HasPrefix(tool, "mcp__") }
+
+// correct takes the outcome that a result's words give, if the hook's name gave another.
+func correct(e, said *event.Event) {
+	if said.Outcome != e.Outcome {
+		e.Set(toolcall.ExitCode, said.Fields.Get(toolcall.ExitCode))
+		toolcall.SetOutcome(e, said.Outcome)
+		e.Reason = said.Reason
+	}
 }
