@@ -4,6 +4,7 @@ package hook
 import (
 	"errors"
 	"hash/maphash"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +66,9 @@ type reader struct {
 	calls toolcall.Calls
 	seed  maphash.Seed
 	begun record.Recent[uint64, string] // the id of the last call that touched the same
-	last  record.Recent[uint64, uint64] // what the last payload of each id held
+
+	latest [64]uint64 // a ring of hashes of payloads
+	count  int
 }
 
 func read(in *source.Input) error {
@@ -122,24 +125,20 @@ func (r *reader) tool(name string, v jsontree.Value) {
 	r.in.Emit(e)
 }
 
-// repeats reports whether a payload was logged already, as by two hooks that write
-// one file. An id that may recur is another call's once a payload has come between.
+// repeats reports whether a payload was just logged, as by two hooks that write one
+// file. Under an id that may recur, the same payload may as well be another call.
 func (r *reader) repeats(name string, v jsontree.Value, e *event.Event) bool {
-	if e.Call == "" {
+	if !toolcall.NeverRecurs(e.Call) {
 		return false
 	}
-	id := [4]string{e.Session, e.Agent, e.Call}
-	if toolcall.NeverRecurs(e.Call) {
-		id[3] = name
+	response := strconv.Itoa(v.First("tool_response", "error").Len())
+	sum := maphash.Comparable(r.seed, [...]string{name, e.Session, e.Agent, e.Call, e.Tool, e.Dir, response}) ^ v.Get("tool_input").Hash()
+	if slices.Contains(r.latest[:], sum) {
+		return true
 	}
-	key := maphash.Comparable(r.seed, id)
-	content := maphash.Comparable(r.seed, [5]string{name, e.Tool, e.Dir, e.Time, v.Str("turn_id")})
-	for _, part := range [...]jsontree.Value{v.Get("tool_input"), v.First("tool_response", "error")} {
-		content = content*31 + part.Hash()
-	}
-	last, seen := r.last.Get(key)
-	r.last.Put(key, content)
-	return seen && last == content
+	r.latest[r.count%len(r.latest)] = sum
+	r.count++
+	return false
 }
 
 // unnamed is the id of a call that has none: it is known by what it touched.

@@ -21,12 +21,11 @@ func TestThePayloadsOfOneCallMakeOneReceipt(t *testing.T) {
 }
 
 func TestAPayloadLoggedTwiceCountsOnce(t *testing.T) {
-	for _, id := range []string{"1", "toolu_1"} {
-		pre, post := payload("PreToolUse", id, "ls"), payload("PostToolUse", id, "ls")
-		readertest.Expect(t, Format, pre+pre+post+post, "kind=tool", "kind=outcome")
-		readertest.Expect(t, Format, post+post, "kind=tool | outcome=succeeded")
-		readertest.Expect(t, Format, pre+payload("PreToolUse", id, "rm a"), "command=ls", "command=rm a")
-	}
+	pre, post := payload("PreToolUse", "toolu_1", "ls"), payload("PostToolUse", "toolu_1", "ls")
+	readertest.Expect(t, Format, pre+pre+post+post, "kind=tool", "kind=outcome")
+	readertest.Expect(t, Format, post+post, "kind=tool | outcome=succeeded")
+	readertest.Expect(t, Format, pre+payload("PreToolUse", "toolu_1", "rm a"), "command=ls", "command=rm a")
+	readertest.Expect(t, Format, strings.Repeat(payload("PreToolUse", "call_0", "ls"), 2), "call=call_0", "call=call_0#2")
 	twice := func(id string) string {
 		return strings.Repeat(payload("PreToolUse", id, "ls")+payload("PostToolUse", id, "ls"), 2)
 	}

@@ -35,6 +35,7 @@ type reader struct {
 	others         record.Recent[string, request] // the open requests that call no tool
 	recent         sightings
 	seed           maphash.Seed
+	room           [8]event.Field // for the event being made
 }
 
 type request struct {
@@ -85,7 +86,7 @@ func unwrap(v jsontree.Value) jsontree.Value {
 }
 
 func (r *reader) message(v jsontree.Value, at place) find {
-	e := event.Event{Agent: r.client, Time: record.Time(at.time.Text())}
+	e := event.Event{Agent: r.client, Time: record.Time(at.time.Text()), Fields: r.room[:0]}
 	if first, _, ok := strings.Cut(r.prefix, " "); ok && e.Time == "" && len(first) > len("2006-01-02") {
 		e.Time = record.Time(strings.Trim(first, "[]"))
 	}

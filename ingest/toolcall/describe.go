@@ -259,6 +259,9 @@ func IsName(v jsontree.Value) bool {
 }
 
 func isName(text string) bool {
+	if len(text) > longestValue {
+		return false
+	}
 	for i, r := range text {
 		switch r {
 		case ',': // a data URL's contents follow one; data:read is a name
@@ -276,7 +279,7 @@ func isName(text string) bool {
 			return false
 		}
 	}
-	return len(text) <= longestValue
+	return true
 }
 
 // Scalars returns v as JSON with its prose masked, for values that rules test.
