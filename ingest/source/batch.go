@@ -37,7 +37,7 @@ func (b *batch) add(e *event.Event, raw bool, d Delivery) {
 	b.events = slices.Grow(b.events, 1)[:len(b.events)+1]
 	p := &b.events[len(b.events)-1]
 	p.Event, p.Delivery, p.raw = *e, d, raw
-	if start := len(b.fields); raw && len(e.Fields) > 0 {
+	if start := len(b.fields); raw && e.Fields != nil { // even empty ones have room, which masking may use
 		b.fields = append(b.fields, e.Fields...)
 		p.Fields = slices.Clip(b.fields[start:])
 	}

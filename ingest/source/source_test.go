@@ -3,6 +3,7 @@ package source_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -86,5 +87,22 @@ func TestNoEventFollowsASinksError(t *testing.T) {
 	}})
 	if !errors.Is(err, full) || taken != 300 {
 		t.Errorf("%d events, %v", taken, err)
+	}
+}
+
+func TestMaskingAddsNoFieldToTheReadersOwn(t *testing.T) {
+	room := make(event.Fields, 1)
+	format := source.Format{Read: func(in *source.Input) error {
+		in.Emit(event.Event{Kind: event.Tool, Path: "/a?token=b/c", Fields: room[:0]})
+		return nil
+	}}
+	var kept event.Event
+	_, err := format.Run(strings.NewReader(""), source.Options{Sink: func(e *event.Event, _ source.Delivery) error {
+		kept = *e
+		return nil
+	}})
+	room[0] = event.Field{Name: "password", Value: "hunter2"}
+	if want := (event.Fields{{Name: mask.Slashes, Value: "true"}}); err != nil || !slices.Equal(kept.Fields, want) {
+		t.Errorf("fields are %v, %v", kept.Fields, err)
 	}
 }
