@@ -292,9 +292,14 @@ var opener = sync.OnceValue(func() *regexp.Regexp {
 func (c *cutter) guess(from, to int, open bool) {
 	var closers []string // of the bodies that follow the last command, in order
 	start, at := 0, from
-	indent := " \t"
-	if open {
-		indent = "\t" // a shell reads on past a closing word that has spaces before it
+	indent, last := "\t", map[string]int{} // a shell reads on past a closing word that has spaces before it
+	if !open {
+		indent = " \t"
+		end := from
+		for line := range strings.Lines(c.command[from:to]) {
+			last[closingWord(line, indent)] = end
+			end += len(line)
+		}
 	}
 	cut := func(end int) {
 		c.edits = append(c.edits, edit{start, end, c.leaveOut(c.command[start:end]) + "\n"})
@@ -306,13 +311,15 @@ func (c *cutter) guess(from, to int, open bool) {
 			cut(to)
 			return
 		}
-		if len(closers) > 0 && strings.TrimRight(strings.TrimLeft(line, indent), "\r\n'\")") == closers[0] {
+		if len(closers) > 0 && closingWord(line, indent) == closers[0] {
 			cut(at)
 			closers, start = closers[1:], at+len(line)
 		} else if len(closers) == 0 && strings.Contains(line, "<<") {
 			const mostOpened = 16 // as in Bash
 			for _, m := range opener().FindAllStringSubmatch(line, mostOpened) {
-				closers, start = append(closers, m[1]), at+len(line)
+				if open || last[m[1]] > at { // a shift must not hide the documents after it
+					closers, start = append(closers, m[1]), at+len(line)
+				}
 			}
 		}
 		at += len(line)
@@ -320,4 +327,8 @@ func (c *cutter) guess(from, to int, open bool) {
 	if len(closers) > 0 && open && start < to {
 		cut(to)
 	}
+}
+
+func closingWord(line, indent string) string {
+	return strings.TrimRight(strings.TrimLeft(line, indent), "\r\n'\")")
 }

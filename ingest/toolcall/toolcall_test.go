@@ -41,6 +41,7 @@ var documents = []struct {
 	{"a mark as closing word", "cat <<!\nPRIVATE ${a.b}\n!", "cat <<!\n_MASKED_ 15 bytes left out\n!", true},
 	{"CRLF", "cat <<E\r\nPRIVATE\r\nE\r\nls", "cat <<E\r\n_MASKED_ 9 bytes left out\nE\r\nls", false},
 	{"a shift", "python -c 'x = 1 << n\nprint(x)'", "python -c 'x = 1 << n\nprint(x)'", false},
+	{"after a shift", "ssh h \"n=$((1 << $n << 3))\ncat <<E\nPRIVATE\nE\"", "ssh h \"n=$((1 << $n << 3))\ncat <<E\n_MASKED_ 8 bytes left out\nE\"", true},
 	{"only looks like one", "echo '<<E'\nrm -rf /\nE", "echo '<<E'\nrm -rf /\nE", false},
 	{"too long to parse", "cat <<E\n" + strings.Repeat("PRIVATE\n", 20000) + "E\nls", "cat <<E\n_MASKED_ 160000 bytes left out\nE\nls", true},
 }
