@@ -108,14 +108,14 @@ func (r *reader) message(v jsontree.Value, at place) find {
 	case id != nil:
 		r.others.Put(key, request{true, r.side()})
 	}
-	return nothing
+	return noEvent
 }
 
 // initialize begins a new connection, whose ids start again.
 func (r *reader) initialize(e *event.Event, id jsontree.Value, key string, at place) find {
 	seen := r.sighting(e, id.Text(), at)
 	if r.recent.echoes(seen) {
-		return anEcho
+		return noEvent
 	}
 	r.recent.count = 0
 	r.recent.add(seen)
@@ -132,7 +132,7 @@ func (r *reader) call(e *event.Event, id jsontree.Value, key string, params json
 	toolcall.Describe(e, params.Get("arguments"))
 	seen := r.sighting(e, e.Call, at)
 	if r.recent.echoes(seen) {
-		return anEcho
+		return noEvent
 	}
 	r.recent.add(seen)
 	if id.Kind() == jsontree.Null { // no reply can come

@@ -122,6 +122,15 @@ func TestAnEchoIsNoSecondCall(t *testing.T) {
 	readertest.Expect(t, Format, hello+remove+"\n"+`{"log":`+strconv.Quote(hello)+"}\n"+reply, "kind=lifecycle", "call=7", "outcome=succeeded")
 }
 
+func TestALoggersObjectIsNoMessageIfItHoldsOne(t *testing.T) {
+	logged := func(method, members string) string {
+		return `{"method":"` + method + `","message":{"jsonrpc":"2.0",` + members + "}}\n"
+	}
+	readertest.Expect(t, Format, logged("initialize", `"id":0,"method":"initialize","params":{"clientInfo":{"name":"c"}}`)+
+		logged("initialize", `"id":0,"result":{"serverInfo":{"name":"s"}}`)+remove+"\n"+logged(callMethod, `"method":"notifications/progress"`),
+		"kind=lifecycle", "call=7 | agent=c")
+}
+
 func FuzzRead(f *testing.F) {
 	readertest.Fuzz(f, Format, session+wrappings[5]+"\n"+printings[0]+"\n"+printings[4]+"\n")
 }

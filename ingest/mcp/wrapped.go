@@ -15,7 +15,7 @@ type find uint8
 
 const (
 	nothing find = iota
-	anEcho       // of a request that has its event
+	noEvent      // a message that gives none, such as an echo
 	anEvent
 )
 
@@ -127,7 +127,7 @@ func (r *reader) unreadable(text string) find {
 		return 0
 	}
 	if r.recent.echoedInPart(first(p.id), first(p.name)) {
-		return anEcho
+		return noEvent
 	}
 	r.in.Emit(event.Event{Kind: event.Unparsed, Reason: "a tools/call request is not valid JSON"})
 	return anEvent
