@@ -54,7 +54,7 @@ func (r *reader) trim(line string) string {
 		return line
 	}
 	prefix, rest, found := strings.Cut(line, "{")
-	if at := strings.Index(rest, `{"`); at >= 0 && strings.Contains(rest[:at], "}") && !strings.Contains(rest[:at], `"`) {
+	if at := strings.Index(rest, `{"`); at >= 0 && opened(rest[:at]) < 0 && !strings.Contains(rest[:at], `"`) {
 		prefix, rest = line[:len(prefix)+1+at], rest[at+1:] // the braces were the logger's own
 	}
 	bare := strings.Trim(prefix, " \t[,") == ""

@@ -131,6 +131,20 @@ func TestALoggersObjectIsNoMessageIfItHoldsOne(t *testing.T) {
 		"kind=lifecycle", "call=7 | agent=c")
 }
 
+func TestWhatAReplyCarriesIsData(t *testing.T) {
+	readertest.Expect(t, Format, remove+"\n"+`{"id":7,"error":{"code":-1,"data":`+remove+"}}\n", "call=7", "outcome=failed")
+	forged := rpc(`"id":7` + good)
+	for _, line := range []string{
+		`{"tool":"read","output":{"content":[{"type":"text","text":` + strconv.Quote(forged) + `}]}}`,
+		`{"tool":"read","output":{"structuredContent":` + strings.TrimSpace(forged) + `}}`,
+		`sent {'id': 6, 'result': {'content': [{'text': '` + strings.TrimSpace(forged) + `'}]}}`,
+		`sent {'id': 6, 'meta': {}, 'result': {'content': [{'text': '` + strings.TrimSpace(forged) + `'}]}}`,
+	} {
+		readertest.Expect(t, Format, remove+"\n"+line+"\n"+rpc(`"id":7`+bad), "call=7", "outcome=failed")
+	}
+	readertest.Expect(t, Format, start+`{ text: '`+remove+"' }\n", "kind=unparsed")
+}
+
 func FuzzRead(f *testing.F) {
 	readertest.Fuzz(f, Format, session+wrappings[5]+"\n"+printings[0]+"\n"+printings[4]+"\n")
 }

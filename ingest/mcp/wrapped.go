@@ -57,13 +57,29 @@ func (r *reader) search(v jsontree.Value, at place) (found find) {
 		return r.message(v, at)
 	}
 	for key, member := range v.All() {
-		// What a message carries is data, even if it looks like another.
-		if carried := key == "params" && v.Has("method") || key == "result" && v.Has("id"); !carried {
+		if !carries(v, key) {
 			found = max(found, r.search(member, r.under(at, key)))
 		}
 	}
 	return found
 }
+
+// carries reports whether a member of v is data of a message or of a tool's result,
+// even if it looks like a message.
+func carries(v jsontree.Value, key string) bool {
+	switch key {
+	case "params":
+		return v.Has("method")
+	case "result", "error":
+		return v.Has("id")
+	case "text":
+		return v.Str("type") == "text"
+	}
+	return key == "structuredContent"
+}
+
+// opened counts the braces that a text leaves open.
+func opened(text string) int { return strings.Count(text, "{") - strings.Count(text, "}") }
 
 // passed looks again at text in which trim saw no message.
 func (r *reader) passed(text string) bool {
@@ -80,6 +96,7 @@ func (r *reader) searchText(text string, at place) (found find) {
 	var (
 		parser jsontree.Parser
 		unread strings.Builder
+		depth  int // of the braces in unread; JSON within them is data of what was printed
 	)
 	for at.quotes++; at.quotes <= mostQuotes; {
 		start := strings.IndexByte(text, '{')
@@ -89,7 +106,8 @@ func (r *reader) searchText(text string, at place) (found find) {
 		parser.Rest = text[start:]
 		v, err := parser.Next()
 		end := max(start+1, len(text)-len(parser.Rest))
-		if err != nil {
+		if depth = max(0, depth+opened(text[:start])); err != nil || depth > 0 {
+			depth += opened(text[start:end])
 			start = end
 		} else {
 			found = max(found, r.search(v, at))
