@@ -54,7 +54,7 @@ func (r *reader) trim(line string) string {
 		return line
 	}
 	prefix, rest, found := strings.Cut(line, "{")
-	if at := strings.Index(rest, `{"`); at >= 0 && opened(rest[:at]) < 0 && !strings.Contains(rest[:at], `"`) {
+	if at := strings.IndexByte(rest, '"') - 1; at >= 0 && rest[at] == '{' && opened(rest[:at]) < 0 {
 		prefix, rest = line[:len(prefix)+1+at], rest[at+1:] // the braces were the logger's own
 	}
 	bare := strings.Trim(prefix, " \t[,") == ""
@@ -86,7 +86,7 @@ func unwrap(v jsontree.Value) jsontree.Value {
 }
 
 func (r *reader) message(v jsontree.Value, at place) find {
-	e := event.Event{Agent: r.client, Time: record.Time(at.time.Text()), Fields: r.room[:0]}
+	e := event.Event{Agent: r.client, Time: at.time, Fields: r.room[:0]}
 	if first, _, ok := strings.Cut(r.prefix, " "); ok && e.Time == "" && len(first) > len("2006-01-02") {
 		e.Time = record.Time(strings.Trim(first, "[]"))
 	}

@@ -4,8 +4,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"receipts/ingest/internal/readertest"
+	"receipts/ingest/source"
 )
 
 func rpc(members string) string { return `{"jsonrpc":"2.0",` + members + "}\n" }
@@ -143,6 +145,22 @@ func TestWhatAReplyCarriesIsData(t *testing.T) {
 		readertest.Expect(t, Format, remove+"\n"+line+"\n"+rpc(`"id":7`+bad), "call=7", "outcome=failed")
 	}
 	readertest.Expect(t, Format, start+`{ text: '`+remove+"' }\n", "kind=unparsed")
+}
+
+func TestALongLineIsReadInLinearTime(t *testing.T) {
+	const many = 100_000
+	pings := `"a":[` + strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"ping"},`, many/10) + "1]}"
+	for _, line := range []string{
+		strings.Repeat(`{ "a":1}`, many),
+		strings.Repeat("x", 5*many) + " {" + pings,
+		`{"time":"` + strings.Repeat(`\n`, 5*many) + `",` + pings,
+	} {
+		began := time.Now()
+		_, err := Format.Run(strings.NewReader(line+"\n"), source.Options{})
+		if took := time.Since(began); err != nil || took > 5*time.Second {
+			t.Errorf("%.20s took %v, %v", line, took, err)
+		}
+	}
 }
 
 func FuzzRead(f *testing.F) {

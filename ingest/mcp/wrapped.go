@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"receipts/event"
+	"receipts/ingest/record"
 	"receipts/internal/jsontree"
 )
 
@@ -23,7 +24,7 @@ const (
 type place struct {
 	form   uint64 // stands for the keys above it; 0 if there are none
 	quotes int    // the strings that it is in
-	time   jsontree.Value
+	time   string
 }
 
 func (r *reader) under(at place, key string) place {
@@ -33,10 +34,12 @@ func (r *reader) under(at place, key string) place {
 
 // record reads a message, or a logger's object that may hold some.
 func (r *reader) record(v jsontree.Value) bool {
-	at := place{time: v.First("timestamp", "time")}
+	at := place{time: record.Time(v.First("timestamp", "time").Text())}
 	if isMessage(v) {
 		return r.message(v, at) == anEvent
 	}
+	const longestPrefix = 1 << 10 // each message in v goes through it
+	r.prefix = r.prefix[:min(len(r.prefix), longestPrefix)]
 	found := r.search(v, at)
 	if found == nothing { // some loggers drop "jsonrpc"
 		found = r.message(v, at)
