@@ -153,7 +153,7 @@ func (g *Grant) Judge(j *Judgement) {
 		if !charged {
 			at.judgeLimits(j)
 		}
-		if at.Tools != nil && j.Kind == event.Tool {
+		if at.Tools != nil && (j.Kind == event.Tool || j.Kind == event.Outcome) {
 			at.judgeGrid(j)
 		}
 	}

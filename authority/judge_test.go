@@ -188,6 +188,7 @@ func TestGrid(t *testing.T) {
 		expect(t, set, want, call("tool", tool))
 	}
 	expect(t, set, "PASS grid grid_review", call("tool", "d", "outcome", event.Refused))
+	expect(t, set, "UNKNOWN grid grid_review", call("kind", event.Outcome, "tool", "d", "command", "ls", "outcome", event.Succeeded))
 }
 
 func TestApprovals(t *testing.T) {
