@@ -7,6 +7,7 @@ import (
 
 	"receipts/authority/action"
 	"receipts/event"
+	"receipts/ingest/toolcall"
 )
 
 // A Watcher is a further check that follows a run. Its methods are called in the
@@ -180,7 +181,7 @@ func (a *Auditor) joinOutcome(j *Judgement) {
 		if call := a.open[id]; call != nil {
 			call.Outcome = j.Outcome
 			delete(a.open, id)
-			if j.Steps != nil && j.Command == call.Command && j.File == call.File && j.URL == call.URL { // it only repeats its call
+			if j.Steps != nil && onlyRepeats(&j.Event, &call.Event) {
 				if *j = (Judgement{Action: action.Action{Event: j.Event, Place: j.Place, Phrase: j.Phrase}}); j.Phrase != "" {
 					a.set.judgePhrase(j)
 				}
@@ -189,6 +190,13 @@ func (a *Auditor) joinOutcome(j *Judgement) {
 	case j.Steps != nil && j.Outcome == "":
 		a.open[id] = j
 	}
+}
+
+// onlyRepeats reports whether an outcome names no command, files or URL but its call's.
+func onlyRepeats(end, call *event.Event) bool {
+	samePath := func(a, b toolcall.File) bool { return a.Path == b.Path }
+	return (end.Command == "" || end.Command == call.Command) && (end.URL == "" || end.URL == call.URL) &&
+		(end.File == "" || slices.EqualFunc(toolcall.Files(end), toolcall.Files(call), samePath))
 }
 
 func (a *Auditor) settle(b *batch) {

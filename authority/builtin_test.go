@@ -668,4 +668,7 @@ func TestAnOutcomeIsJudgedIfNoCallShowedWhatItNames(t *testing.T) {
 	expect(t, Builtin(), denied, end)
 	expect(t, Builtin(), denied, call("call", "1", "command", "ls"), end)
 	expect(t, Builtin(), denied, call("call", "1", "command", "rm -rf /"), end)
+	expect(t, Builtin(), denied, call("call", "1", "command", "rm -rf /", "file", "a"), end)
+	expect(t, Builtin(), denied, call("call", "1", "file", "a"),
+		call("kind", "outcome", "call", "1", "file", "a", "file.2", "/", "access.2", "delete", "outcome", "succeeded"))
 }
