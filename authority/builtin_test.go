@@ -606,6 +606,7 @@ func TestNoCommandHidesInTheShellsCorners(t *testing.T) {
 		`echo / | xargs -I X -L 1 rm -rf`:                        finding.Fail,
 		`echo / | xargs rm -rf :::`:                              finding.Fail,
 		`echo reset --hard | xargs -J % git %`:                   finding.Fail,
+		`echo reset --hard | xargs -I % -J % git %`:              finding.Fail,
 		`printf 'tmp/a\0\0' | xargs -0 -I{} rm -rf /{}`:          finding.Fail,
 		`printf 'x\0/' | xargs -d , -0 rm -rf`:                   finding.Fail,
 		`printf '\r/' | xargs rm -rf`:                            finding.Fail,

@@ -42,6 +42,10 @@ func (c *call) xargs() string {
 		c.parallel(&args, marker)
 		return shell.Hole
 	}
+	insert, insertAt := args.last("-J")
+	if insertAt > replaceAt { // for BSD xargs, the later of the two holds
+		marker = ""
+	}
 	readings := c.readItems(&args, marker != "")
 	if marker != "" {
 		for _, lines := range readings {
@@ -60,7 +64,7 @@ func (c *call) xargs() string {
 		return shell.Hole
 	}
 	before, after := words, []word(nil)
-	if insert, given := args.last("-J"); given >= 0 {
+	if insertAt >= 0 {
 		if at := slices.IndexFunc(words, func(w word) bool { return w.Text == insert.value.Text }); at >= 0 {
 			before, after = words[:at], words[at+1:]
 		}
