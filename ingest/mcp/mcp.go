@@ -104,7 +104,7 @@ func (r *reader) message(v jsontree.Value, at place) find {
 		}
 	case method == "initialize":
 		e.Kind, e.Activity, e.Agent = event.Lifecycle, method, params.Get("clientInfo").Str("name")
-		return r.initialize(&e, id, key, at)
+		return r.initialize(&e, key, at)
 	case id != nil:
 		r.others.Put(key, request{true, r.side()})
 	}
@@ -112,8 +112,8 @@ func (r *reader) message(v jsontree.Value, at place) find {
 }
 
 // initialize begins a new connection, whose ids start again.
-func (r *reader) initialize(e *event.Event, id jsontree.Value, key string, at place) find {
-	seen := r.sighting(e, id.Text(), at)
+func (r *reader) initialize(e *event.Event, key string, at place) find {
+	seen := r.sighting(e, key, at)
 	if r.recent.echoes(seen) {
 		return noEvent
 	}
@@ -130,8 +130,8 @@ func (r *reader) call(e *event.Event, id jsontree.Value, key string, params json
 	e.Tool, e.Call = params.Str("name"), id.Text()
 	e.Set(toolcall.Server, r.server)
 	toolcall.Describe(e, params.Get("arguments"))
-	seen := r.sighting(e, e.Call, at)
-	if r.recent.echoes(seen) {
+	seen := r.sighting(e, key, at)
+	if _, open := r.calls.Find("", key); open && r.recent.echoes(seen) { // after its reply, it may be a new call
 		return noEvent
 	}
 	r.recent.add(seen)

@@ -4,10 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"receipts/ingest/internal/readertest"
-	"receipts/ingest/source"
 )
 
 func rpc(members string) string { return `{"jsonrpc":"2.0",` + members + "}\n" }
@@ -94,11 +92,8 @@ func TestAWrappedCallIsRead(t *testing.T) {
 func TestACallThatCannotBeReadIsUnparsed(t *testing.T) {
 	for _, text := range printings {
 		readertest.Expect(t, Format, start+text+"\n", "kind=unparsed")
+		readertest.Expect(t, Format, remove+"\n"+text+"\n", "call=7", "kind=unparsed")
 	}
-	for _, text := range printings[:5] {
-		readertest.Expect(t, Format, toolCall("1", "other")+text+"\n", "tool=other", "kind=unparsed")
-	}
-	readertest.Expect(t, Format, remove+"\n"+strings.Repeat(printings[1]+"\n", 2), "call=7", "kind=unparsed")
 }
 
 func TestAMentionIsNoCall(t *testing.T) {
@@ -113,13 +108,14 @@ func TestAMentionIsNoCall(t *testing.T) {
 
 func TestAnEchoIsNoSecondCall(t *testing.T) {
 	reply := rpc(`"id":7` + good)
-	for _, echo := range append(printings, wrappings...) {
+	for _, echo := range wrappings {
 		readertest.Expect(t, Format, remove+"\n"+echo+"\n"+reply, "call=7", "call=7 | outcome=succeeded")
 	}
 	echo := wrappings[0] + "\n"
 	readertest.Expect(t, Format, echo+remove+"\n"+reply+remove+"\n", "call=7", "kind=outcome", "kind=tool")
 	readertest.Expect(t, Format, remove+"\n"+strings.Replace(echo, "rm a", "rm b", 1), "command=rm a", "command=rm b")
 	readertest.Expect(t, Format, start+echo+echo, "call=7", "call=7#2")
+	readertest.Expect(t, Format, remove+"\n"+reply+echo+reply, "call=7", "kind=outcome", "call=7", "kind=outcome")
 	hello := rpc(`"id":0,"method":"initialize"`)
 	readertest.Expect(t, Format, hello+remove+"\n"+`{"log":`+strconv.Quote(hello)+"}\n"+reply, "kind=lifecycle", "call=7", "outcome=succeeded")
 }
@@ -147,19 +143,16 @@ func TestWhatAReplyCarriesIsData(t *testing.T) {
 	readertest.Expect(t, Format, start+`{ text: '`+remove+"' }\n", "kind=unparsed")
 }
 
-func TestALongLineIsReadInLinearTime(t *testing.T) {
-	const many = 100_000
+// In quadratic time, these would outlast the test binary.
+func TestALongLineIsPassedOver(t *testing.T) {
+	const many = 1_000_000
 	pings := `"a":[` + strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"ping"},`, many/10) + "1]}"
 	for _, line := range []string{
 		strings.Repeat(`{ "a":1}`, many),
 		strings.Repeat("x", 5*many) + " {" + pings,
 		`{"time":"` + strings.Repeat(`\n`, 5*many) + `",` + pings,
 	} {
-		began := time.Now()
-		_, err := Format.Run(strings.NewReader(line+"\n"), source.Options{})
-		if took := time.Since(began); err != nil || took > 5*time.Second {
-			t.Errorf("%.20s took %v, %v", line, took, err)
-		}
+		readertest.Expect(t, Format, start+line+"\n"+remove+"\n", "call=7")
 	}
 }
 

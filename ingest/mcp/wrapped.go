@@ -122,17 +122,16 @@ func (r *reader) searchText(text string, at place) (found find) {
 }
 
 // Members of a request as languages print them: with any quotes or none, and : or =.
-var printed = sync.OnceValue(func() (p struct{ method, alone, body, id, name *regexp.Regexp }) {
+var printed = sync.OnceValue(func() (p struct{ method, alone, body *regexp.Regexp }) {
 	const is = `\\*["']?\s*(?::|=>?)\s*\\*["']?`
 	const method = `\bmethod` + is + `tools\\*/call\\*["']`
 	p.method, p.alone = regexp.MustCompile(method), regexp.MustCompile(`^\s*["']?`+method+`,?\s*$`)
 	p.body = regexp.MustCompile(`\b(?:params|jsonrpc)` + is)
-	p.id, p.name = regexp.MustCompile(`\bid`+is+`([\w.:-]+)`), regexp.MustCompile(`\bname`+is+`([^\s"'\\]+)\\*["']`)
 	return p
 })
 
-// unreadable gives an unparsed event for a text that plainly holds a call, unless
-// it echoes one that was read. To mention the method is not enough.
+// unreadable gives an unparsed event for a text that plainly holds a call, even if it
+// may echo one that was read. To mention the method is not enough.
 func (r *reader) unreadable(text string) find {
 	if !strings.Contains(text, "/call") {
 		return nothing
@@ -140,15 +139,6 @@ func (r *reader) unreadable(text string) find {
 	p := printed()
 	if !p.method.MatchString(text) || !p.body.MatchString(text) && !p.alone.MatchString(text) {
 		return nothing
-	}
-	first := func(member *regexp.Regexp) uint64 {
-		if m := member.FindStringSubmatch(text); m != nil {
-			return r.hash(m[1])
-		}
-		return 0
-	}
-	if r.recent.echoedInPart(first(p.id), first(p.name)) {
-		return noEvent
 	}
 	r.in.Emit(event.Event{Kind: event.Unparsed, Reason: "a tools/call request is not valid JSON"})
 	return anEvent
