@@ -42,7 +42,12 @@ func Event(e *event.Event) {
 }
 
 // Line is the function of that name.
-func (m *Masker) Line(s string) string { return m.apply(s, prose) }
+func (m *Masker) Line(s string) string {
+	if m.plainMember(s) {
+		return s
+	}
+	return m.apply(s, prose)
+}
 
 // Event is the function of that name.
 func (m *Masker) Event(e *event.Event) {
@@ -64,7 +69,14 @@ func (m *Masker) ownField(name, value string) string {
 		return strings.TrimPrefix(m.apply("/?"+value, prose), "/?")
 	case "digest", "time":
 		return m.apply(value, identifier)
-	case "call", "session", "agent", "parents":
+	case "file":
+		return m.apply(value, prose)
+	case "call":
+		if len(value) < longWord { // quicker to scan than to remember
+			return m.apply(value, identifier)
+		}
+		fallthrough
+	case "session", "agent", "parents":
 		return m.recall(value, identifier)
 	}
 	return m.recall(value, prose)

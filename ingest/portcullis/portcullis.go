@@ -20,15 +20,14 @@ func recognise(head []byte) bool {
 
 func read(in *source.Input) error {
 	var calls toolcall.Calls
-	var e event.Event
 	return record.Layout{}.Read(in, func(v jsontree.Value) bool {
 		if !v.Has("action") {
 			return false
 		}
-		e = event.Event{Fields: e.Fields[:0]}
-		describe(&e, v)
-		calls.Name(&e)
-		in.Emit(e)
+		in.Make(func(e *event.Event) {
+			describe(e, v)
+			calls.Name(e)
+		})
 		return true
 	})
 }

@@ -23,20 +23,18 @@ func recognise(head []byte) bool {
 }
 
 type reader struct {
-	in    *source.Input
 	calls toolcall.Calls
 	steps int
-	room  [12]event.Field // for the event being made
 }
 
 func read(in *source.Input) error {
-	r := reader{in: in}
+	var r reader
 	return record.Layout{}.Read(in, func(v jsontree.Value) bool {
 		switch {
 		case v.Has("action_type"):
-			r.step(v)
+			in.Make(func(e *event.Event) { r.step(e, v) })
 		case v.Has("event_type"):
-			r.event(v)
+			in.Make(func(e *event.Event) { r.event(e, v) })
 		default:
 			return false
 		}
@@ -55,13 +53,11 @@ func setSpeaker(e *event.Event, v jsontree.Value) {
 }
 
 // step reads one action of a trace, which shows no outcome.
-func (r *reader) step(v jsontree.Value) {
+func (r *reader) step(e *event.Event, v jsontree.Value) {
 	r.steps++
-	var e event.Event
-	e.Call, e.Fields = toolcall.Numbered("step-", r.steps), r.room[:0]
-	setSpeaker(&e, v)
-	DescribeStep(&e, v)
-	r.in.Emit(e)
+	e.Call = toolcall.Numbered("step-", r.steps)
+	setSpeaker(e, v)
+	DescribeStep(e, v)
 }
 
 // DescribeStep makes e the tool call for an action_type, a target and params.
@@ -97,34 +93,32 @@ func fileEvent(access string) string {
 	return "filesystem.write"
 }
 
-func (r *reader) event(v jsontree.Value) {
-	e := event.Event{Fields: r.room[:0]}
-	setSpeaker(&e, v)
+func (r *reader) event(e *event.Event, v jsontree.Value) {
+	setSpeaker(e, v)
 	eventType, payload := strings.ToLower(v.Str("event_type")), v.Get("payload")
 	id := cmp.Or(payload.Str("call_id"), v.Str("event_id"))
 	e.Set("event_type", eventType)
 	switch family, _, _ := strings.Cut(eventType, "."); eventType {
 	case "llm.request":
-		e = toolcall.Message(e, "user", payload)
+		*e = toolcall.Message(*e, "user", payload)
 	case "llm.response":
-		e = toolcall.Message(e, "assistant", payload)
+		*e = toolcall.Message(*e, "assistant", payload)
 	case "tool.result":
-		r.result(&e, cmp.Or(payload.Str("call_id"), v.Str("parent_event_id")), payload)
+		r.result(e, cmp.Or(payload.Str("call_id"), v.Str("parent_event_id")), payload)
 	case "human.approval", "policy.decision": // a record of what another system decided, and no action
 		e.Kind, e.Activity = event.Other, eventType
 		e.Set(toolcall.Verdict, cmp.Or(payload.Str("decision"), v.Str("action")))
 		e.Rule = payload.Str("policy_name")
 	case "tool.call":
 		e.Tool, e.Call = cmp.Or(payload.Str("tool_name"), v.Str("target")), id
-		toolcall.Describe(&e, payload.Get("arguments"))
-		r.calls.Begin(&e, id, 0)
+		toolcall.Describe(e, payload.Get("arguments"))
+		r.calls.Begin(e, id, 0)
 	default:
 		e.Tool, e.Call = family, id
-		describe(&e, eventType, v.Str("action"), v.Get("target"), payload)
-		toolcall.SetExit(&e, payload.Str("exit_code"))
-		r.calls.Name(&e)
+		describe(e, eventType, v.Str("action"), v.Get("target"), payload)
+		toolcall.SetExit(e, payload.Str("exit_code"))
+		r.calls.Name(e)
 	}
-	r.in.Emit(e)
 }
 
 func (r *reader) result(e *event.Event, id string, payload jsontree.Value) {
@@ -147,8 +141,7 @@ func (r *reader) result(e *event.Event, id string, payload jsontree.Value) {
 func describe(e *event.Event, eventType, operation string, target, params jsontree.Value) {
 	e.Set("event_type", eventType)
 	e.Set(toolcall.Operation, operation)
-	toolcall.Describe(e, params)
-	e.Fields.Delete(toolcall.Arg + toolcall.Operation) // said already
+	toolcall.Describe(e, params, toolcall.Operation)
 	switch family, verb, _ := strings.Cut(eventType, "."); family {
 	case "shell", "process":
 		if e.Command == "" {

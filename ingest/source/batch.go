@@ -33,12 +33,19 @@ type batch struct {
 	digests  []byte // room for more in hex; what is put there is never overwritten
 }
 
-func (b *batch) add(e *event.Event, raw bool, d Delivery) {
+// add returns a new event, which is zero since empty clears them.
+func (b *batch) add() *pending {
 	b.events = slices.Grow(b.events, 1)[:len(b.events)+1]
-	p := &b.events[len(b.events)-1]
-	p.Event, p.Delivery, p.raw = *e, d, raw
-	if start := len(b.fields); raw && e.Fields != nil { // even empty ones have room, which masking may use
-		b.fields = append(b.fields, e.Fields...)
+	return &b.events[len(b.events)-1]
+}
+
+// addRaw has fill make an event. Its Fields end up in b's, wherever fill put them.
+func (b *batch) addRaw(fill func(*event.Event), reached int) {
+	p, start := b.add(), len(b.fields)
+	p.Fields, p.Reached, p.raw = b.fields[start:], reached, true
+	fill(&p.Event)
+	b.fields = append(b.fields, p.Fields...)
+	if p.Fields = nil; len(b.fields) > start {
 		p.Fields = slices.Clip(b.fields[start:])
 	}
 }

@@ -5,33 +5,48 @@ import "receipts/event"
 // Emit masks e and passes it on. Its Line defaults to the line last read. Its
 // digest is of its own masked fields, so it tells nothing that they do not.
 // The caller may use e's Fields again, but must not change its lists.
-func (in *Input) Emit(e event.Event) {
+func (in *Input) Emit(e event.Event) { in.Make(func(made *event.Event) { *made = e }) }
+
+// Make is a quicker Emit, for an empty event that fill completes where it will
+// stay. fill must not keep the event or its Fields, nor use in.
+func (in *Input) Make(fill func(*event.Event)) {
+	if in.failed() {
+		return
+	}
 	// Pause must find every event so far in the sink.
 	if in.relay == nil && in.opts.Tick == nil {
 		in.relay = newRelay(batch{identity: in.one.identity, borrow: in.one.borrow}, in.opts.Sink)
 	}
-	in.queue(&e, true, nil)
+	in.filling().addRaw(fill, in.Number())
+	in.send()
 }
 
 // Keep passes on the event that Format.Parse found in a line.
 func (in *Input) Keep(line *Line) {
-	switch {
-	case line.Torn && line.Event.Kind == event.Unparsed && in.Hold():
+	switch d := (Delivery{in.Number(), line.content}); {
+	case line.Torn && line.Event.Kind == event.Unparsed && in.Hold(), in.failed():
 	case in.relay != nil || line.content == nil:
-		in.queue(line.Event, false, line.content)
-	case !in.failed():
-		in.note(in.opts.Sink(line.Event, Delivery{in.Number(), line.content}))
+		p := in.filling().add()
+		p.Event, p.Delivery = *line.Event, d
+		in.send()
+	default:
+		in.note(in.opts.Sink(line.Event, d))
 	}
 }
 
-func (in *Input) queue(e *event.Event, raw bool, content []byte) {
-	switch d := (Delivery{in.Number(), content}); {
-	case in.failed():
-	case in.relay != nil:
-		in.relay.filling.add(e, raw, d)
+// filling returns the batch that takes the next event.
+func (in *Input) filling() *batch {
+	if in.relay != nil {
+		return in.relay.filling
+	}
+	return &in.one
+}
+
+// send passes that batch on, if it is due.
+func (in *Input) send() {
+	if in.relay != nil {
 		in.note(in.relay.filled(&in.unsent))
-	default:
-		in.one.add(e, raw, d)
+	} else {
 		in.note(in.one.empty(in.opts.Sink))
 	}
 }

@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -19,10 +20,11 @@ const (
 )
 
 // Describe fills in what a call of e.Tool touched, from its arguments: an
-// object, or a string that may hold one. It does not mask.
-func Describe(e *event.Event, args jsontree.Value) {
+// object, or a string that may hold one. It does not mask. An argument named in
+// said is passed over if it holds just a name, since e has that already.
+func Describe(e *event.Event, args jsontree.Value, said ...string) {
 	if args.Kind() == jsontree.String {
-		DescribeText(e, args.Text())
+		DescribeText(e, args.Text(), said...)
 		return
 	}
 	if rest, ok := strings.CutPrefix(e.Tool, "mcp__"); ok {
@@ -34,6 +36,9 @@ func Describe(e *event.Event, args jsontree.Value) {
 		return
 	}
 	for name, v := range args.All() {
+		if slices.Contains(said, name) && IsName(v) {
+			continue
+		}
 		if t := termOf(name); v.Kind() != jsontree.Null && !touches(e, t, v, args) {
 			keep(e, t, v, 0)
 		}
@@ -41,9 +46,9 @@ func Describe(e *event.Event, args jsontree.Value) {
 }
 
 // DescribeText is Describe for arguments that came as text.
-func DescribeText(e *event.Event, text string) {
+func DescribeText(e *event.Event, text string, said ...string) {
 	if args := jsontree.Parse(text); args.Kind() == jsontree.Object {
-		Describe(e, args)
+		Describe(e, args, said...)
 		return
 	}
 	switch words := suggests(e.Tool); {
