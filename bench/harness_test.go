@@ -207,7 +207,7 @@ func record(b *testing.B, name string, ours timing, baselineName string, baselin
 }
 
 func brief(d time.Duration) string {
-	if d >= time.Second {
+	if d.Round(time.Millisecond) >= time.Second {
 		return fmt.Sprintf("%.2f s", d.Seconds())
 	}
 	return fmt.Sprintf("%.3g ms", float64(d)/1e6)

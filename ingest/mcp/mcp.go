@@ -33,7 +33,7 @@ type reader struct {
 	client, server string
 	calls          toolcall.Calls
 	others         record.Recent[string, request] // the open requests that call no tool
-	recent         sightings
+	unanswered     []sighting
 	seed           maphash.Seed
 	room           [8]event.Field // for the event being made
 }
@@ -113,12 +113,10 @@ func (r *reader) message(v jsontree.Value, at place) find {
 
 // initialize begins a new connection, whose ids start again.
 func (r *reader) initialize(e *event.Event, key string, at place) find {
-	seen := r.sighting(e, key, at)
-	if r.recent.echoes(seen) {
+	if r.isEcho(e, key, nil, at) {
 		return noEvent
 	}
-	r.recent.count = 0
-	r.recent.add(seen)
+	r.unanswered = r.unanswered[len(r.unanswered)-1:]
 	r.calls.Abandon()
 	r.others, r.server, r.client = record.Recent[string, request]{}, "", strings.Clone(e.Agent)
 	r.others.Put(key, request{true, r.side()})
@@ -130,11 +128,9 @@ func (r *reader) call(e *event.Event, id jsontree.Value, key string, params json
 	e.Tool, e.Call = params.Str("name"), id.Text()
 	e.Set(toolcall.Server, r.server)
 	toolcall.Describe(e, params.Get("arguments"))
-	seen := r.sighting(e, key, at)
-	if _, open := r.calls.Find("", key); open && r.recent.echoes(seen) { // after its reply, it may be a new call
+	if r.isEcho(e, key, params.Get("arguments"), at) {
 		return noEvent
 	}
-	r.recent.add(seen)
 	if id.Kind() == jsontree.Null { // no reply can come
 		r.calls.Name(e)
 	} else {
@@ -152,6 +148,7 @@ func (r *reader) reply(e *event.Event, key string, v jsontree.Value) bool {
 	if result == nil && failure == nil {
 		return false
 	}
+	r.answered(key)
 	if !r.answersCall(key, result) {
 		r.others.Put(key, request{})
 		return false

@@ -120,6 +120,16 @@ func TestAnEchoIsNoSecondCall(t *testing.T) {
 	readertest.Expect(t, Format, hello+remove+"\n"+`{"log":`+strconv.Quote(hello)+"}\n"+reply, "kind=lifecycle", "call=7", "outcome=succeeded")
 }
 
+func TestANewCallIsNoEcho(t *testing.T) {
+	wrap := func(message string) string { return `{"msg":` + strings.TrimSpace(message) + "}\n" }
+	other := strings.Replace(remove, "rm a", "ls", 1) + "\n"
+	readertest.Expect(t, Format, remove+"\n"+rpc(`"id":7`+good)+other+wrap(remove), "command=rm a", "kind=outcome", "command=ls", "command=rm a")
+	write := strings.Replace(remove, `"command":"rm a"`, `"content":"a a"`, 1)
+	readertest.Expect(t, Format, write+"\n"+wrap(strings.Replace(write, "a a", "b b", 1)), "call=7", "call=7#2")
+	hello := rpc(`"id":0,"method":"initialize"`)
+	readertest.Expect(t, Format, hello+rpc(`"id":0,"result":{}`)+remove+"\n"+wrap(hello)+wrap(remove), "kind=lifecycle", "call=7", "kind=lifecycle", "call=7#2")
+}
+
 func TestALoggersObjectIsNoMessageIfItHoldsOne(t *testing.T) {
 	logged := func(method, members string) string {
 		return `{"method":"` + method + `","message":{"jsonrpc":"2.0",` + members + "}}\n"

@@ -100,8 +100,10 @@ func (r *reader) event(e *event.Event, v jsontree.Value) {
 	e.Set("event_type", eventType)
 	switch family, _, _ := strings.Cut(eventType, "."); eventType {
 	case "llm.request":
+		clear(e.Fields) // they would keep a long line alive
 		*e = toolcall.Message(*e, "user", payload)
 	case "llm.response":
+		clear(e.Fields)
 		*e = toolcall.Message(*e, "assistant", payload)
 	case "tool.result":
 		r.result(e, cmp.Or(payload.Str("call_id"), v.Str("parent_event_id")), payload)
