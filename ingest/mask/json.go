@@ -8,7 +8,6 @@ import (
 	"unsafe"
 
 	"receipts/internal/jsontree"
-	"receipts/internal/words"
 )
 
 // maxNesting is how deep JSON may be quoted within JSON. Deeper text is hidden.
@@ -17,15 +16,11 @@ const maxNesting = 8
 // leadingJSON masks the JSON that the text starts with, or the one line of a
 // pretty-printed document that it is, and returns its end.
 func (m *scanner) leadingJSON() int {
-	switch i := m.skip(words.Spaces(m.s, 0), space); m.at(i) {
+	switch i := m.skip(0, space); m.at(i) {
 	case '{':
 		return m.json(i, 0)
 	case '"':
-		end := jsontree.SkipPlain(m.s, i+1)
-		if m.at(end) != '"' {
-			end = m.closing(i+1, '"')
-		}
-		if m.at(end+1) == ':' {
+		if m.at(m.closing(i+1, '"')+1) == ':' {
 			return m.json(i, 1)
 		}
 	}
@@ -60,9 +55,7 @@ func (m *scanner) json(i int, depth int32) int {
 			}
 			if i = m.blanks(text.end + 1); m.at(i) == ':' {
 				m.jsonKey(text, next)
-				if i = m.blanks(i + 1); len(s)-i >= 2*runStart || learning.run != nil {
-					i = m.pastRuns(i, &c, &learning)
-				}
+				i = m.pastRuns(m.blanks(i+1), &c, &learning)
 			} else if m.jsonValue(text, next); m.exhausted() {
 				return len(s)
 			} else if m.at(i) == ',' {
@@ -151,18 +144,18 @@ func (m *scanner) name(name literal) traits {
 
 // jsonValue masks a string that is no key, and notes what it says of the next.
 func (m *scanner) jsonValue(value literal, next *member) {
-	text, named, says, secret := m.s[value.start:value.end], next.named, next.says, next.secret
-	next.named, next.says, next.secret = false, 0, false
+	text, this := m.s[value.start:value.end], *next
+	*next = member{paired: this.paired}
 	how := prose
-	if says&holdsID != 0 && len(text) >= longWord && !isUUID(text) {
+	if this.says&holdsID != 0 && len(text) >= longWord && !isUUID(text) {
 		how = identifier
 	}
 	switch {
-	case secret:
+	case this.secret:
 		m.hide(value.start, value.end)
 		return
-	case says&holdsName != 0:
-		next.paired = m.name(value)&holdsSecret != 0 || next.paired
+	case this.says&holdsName != 0:
+		next.paired = m.name(value)&holdsSecret != 0 || this.paired
 	case value.escaped:
 		m.unescaped(value, how)
 	default:
@@ -170,7 +163,7 @@ func (m *scanner) jsonValue(value literal, next *member) {
 			m.memos.note(at, text, how)
 		}
 	}
-	if !named {
+	if !this.named {
 		next.secret = m.item(value)
 	}
 }
@@ -208,8 +201,7 @@ func (m *scanner) unescaped(str literal, how mode) bool {
 	if !str.escaped && calm(raw) {
 		return true
 	}
-	var inner scanner
-	inner.s, inner.mode, inner.depth, inner.memos = raw, how, m.depth+1, m.memos
+	inner := scanner{s: raw, mode: how, depth: m.depth + 1, memos: m.memos}
 	if str.escaped {
 		if m.depth == maxNesting {
 			m.hide(str.start, str.end)

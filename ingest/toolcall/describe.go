@@ -119,7 +119,7 @@ func command(e *event.Event, name string, v, args jsontree.Value) bool {
 	case v.Kind() == jsontree.List && name == "commands":
 		lines := v.Texts()
 		for i := range lines {
-			lines[i] = withoutDocuments(e, lines[i], 0)
+			lines[i] = withoutDocuments(e, lines[i])
 		}
 		JoinCommands(e, lines)
 	case v.Kind() == jsontree.List:

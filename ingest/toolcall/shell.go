@@ -52,7 +52,7 @@ func special(r rune) bool {
 
 // AddCommand records a shell command without its here-documents.
 func AddCommand(e *event.Event, command string) {
-	if command = withoutDocuments(e, command, 0); len(command) > longestKept {
+	if command = withoutDocuments(e, command); len(command) > longestKept {
 		leaveOutText(e, "command", command)
 		e.Set(Unresolved, "its command is longer than the limit of 1 MiB")
 		command = mask.Mark
@@ -110,8 +110,8 @@ type cutter struct {
 	edits   []edit
 }
 
-func withoutDocuments(e *event.Event, command string, depth int) string {
-	return cutDocuments(e, command, depth, depth == 0)
+func withoutDocuments(e *event.Event, command string) string {
+	return cutDocuments(e, command, 0, true)
 }
 
 // cutDocuments is withoutDocuments for a text that is known to be a shell script, or only may be one.
@@ -196,7 +196,7 @@ func (c *cutter) document(body *syntax.Word) {
 		_, runs := n.(*syntax.CmdSubst)
 		if runs {
 			start, end := c.span(n)
-			text += " " + withoutDocuments(&c.e, c.command[start:end], c.depth+1)
+			text += " " + cutDocuments(&c.e, c.command[start:end], c.depth+1, false)
 		}
 		return !runs
 	})
